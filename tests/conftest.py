@@ -1,0 +1,41 @@
+"""Fixtures for all tests: `aws`, an empty fake AWS, and `stack`, an empty stack that points at it."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from testbed.aws import FakeAws
+from testbed.engine import Stack
+
+
+@pytest.fixture(scope="session")
+def aws_server() -> Iterator[FakeAws]:
+    with FakeAws() as server:
+        yield server
+
+
+@pytest.fixture
+def aws(aws_server: FakeAws) -> FakeAws:
+    aws_server.reset()
+    return aws_server
+
+
+@pytest.fixture
+def new_stack(aws: FakeAws, tmp_path: Path) -> Iterator[Callable[..., Stack]]:
+    """Makes further stacks, each with its own backend. Takes `Stack`'s keyword arguments."""
+    numbers = itertools.count(1)
+    with ExitStack() as stacks:
+
+        def make(**names: str) -> Stack:
+            directory = tmp_path / f"stack-{next(numbers)}"
+            return stacks.enter_context(Stack(directory, aws.env(), **names))
+
+        yield make
+
+
+@pytest.fixture
+def stack(new_stack: Callable[..., Stack]) -> Stack:
+    return new_stack()

@@ -1,0 +1,29 @@
+"""Drives the real `pulumi` CLI, and reports what it did."""
+
+from .hosts import Program, Project
+from .program import invoke, provider, read, resource, session
+from .result import Diagnostic, Result, Step
+from .run import Run
+from .secrets import Secret
+from .stack import Stack, engine_version
+from .state import UNKNOWN, Entry, State
+
+__all__ = [
+    "UNKNOWN",
+    "Diagnostic",
+    "Entry",
+    "Program",
+    "Project",
+    "Result",
+    "Run",
+    "Secret",
+    "Stack",
+    "State",
+    "Step",
+    "engine_version",
+    "invoke",
+    "provider",
+    "read",
+    "resource",
+    "session",
+]
