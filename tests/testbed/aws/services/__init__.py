@@ -1,0 +1,48 @@
+"""AWS's documented rules where moto differs. To add some, write a `Service` and list it here."""
+
+from .. import emulator, wire
+from ..accounts import Accounts, Keys
+from ..calls import Call
+from .base import Context, Service
+from .config_aggregation import ConfigAggregation
+from .config_recorders import ConfigRecorders
+from .config_rules import ConfigRules
+from .config_tags import ConfigTags
+from .ec2 import Ec2
+from .iam import Iam
+from .organizations import Organizations
+from .sso import Sso
+from .sts import Sts
+
+
+class Services:
+    """Tests reach each service's settings through this, as in `aws.services.sts.lifetime`."""
+
+    def __init__(self, accounts: Accounts) -> None:
+        self._accounts = accounts
+        self.config_tags = ConfigTags(accounts)
+        self.config_recorders = ConfigRecorders(accounts, self.config_tags)
+        self.config_rules = ConfigRules(accounts, self.config_tags)
+        self.config_aggregation = ConfigAggregation(accounts, self.config_tags)
+        self.ec2 = Ec2(accounts)
+        self.iam = Iam(accounts)
+        self.organizations = Organizations(accounts)
+        self.sso = Sso(accounts)
+        self.sts = Sts(accounts)
+        self._rules = {
+            (service.name, action): rule
+            for service in vars(self).values()
+            if isinstance(service, Service)
+            for action, rule in service.rules().items()
+        }
+
+    def handle(self, request: wire.Request, call: Call, keys: Keys | None) -> wire.Reply:
+        if request.service == "sso" or request.action == "AssumeRoleWithWebIdentity":
+            caller = Keys(account="")  # These carry a token instead of a signature.
+        else:
+            caller = self._accounts.admit(request, call, keys)
+        rule = self._rules.get((request.service, request.action))
+        if rule is None:
+            return emulator.call(request, caller.account)
+        result = rule(Context(request, caller))
+        return result if isinstance(result, wire.Reply) else wire.success(request, result)
