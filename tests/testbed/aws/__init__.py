@@ -5,6 +5,7 @@ from .calls import Call, Calls
 from .fake import FakeAws
 from .faults import DropReply, Error, Fault, Hang, Injection, Latency, ResetConnection, Throttle
 from .regions import DEFAULT_REGIONS
+from .shared_files import SharedFiles
 
 __all__ = [
     "DEFAULT_REGIONS",
@@ -19,5 +20,6 @@ __all__ = [
     "Keys",
     "Latency",
     "ResetConnection",
+    "SharedFiles",
     "Throttle",
 ]

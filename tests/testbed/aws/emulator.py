@@ -8,7 +8,7 @@ from typing import Any
 from moto.core.base_backend import BackendDict
 from moto.core.model_instances import reset_model_data
 from moto.core.request import Request as MotoRequest
-from moto.core.responses import get_service_router
+from moto.core.routing import get_service_router
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.exceptions import HTTPException
 from werkzeug.test import EnvironBuilder, run_wsgi_app
@@ -61,6 +61,6 @@ def _environ(request: Request, body: bytes) -> dict[str, Any]:
     path, _, query = request.target.partition("?")
     headers = {**request.headers, "content-length": str(len(body))}
     builder = EnvironBuilder(
-        path, method=request.method, query_string=query, headers=headers, data=body
+        path, method=request.method, query_string=query, headers=headers.items(), data=body
     )
     return builder.get_environ()

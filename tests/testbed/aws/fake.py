@@ -15,6 +15,7 @@ from botocore.config import Config as ClientConfig
 from . import emulator, wire
 from .accounts import INSPECTOR_PREFIX, Accounts, Keys
 from .calls import Call, Calls, OneOf
+from .config_view import ConfigView
 from .faults import Fault, Injection, Proceed
 from .server import Server
 from .services import Services
@@ -89,6 +90,10 @@ class FakeAws:
             aws_session_token=keys.token,
             config=_CLIENT_CONFIG,
         )
+
+    def config(self, account: str | None = None, region: str = "us-east-1") -> ConfigView:
+        """Shorthand for the usual questions to `client("config", ...)`."""
+        return ConfigView(self.client("config", account, region))
 
     def create_organization(self, n: int) -> list[str]:
         """Makes an organisation of `n` accounts and returns their ids, the management one first."""

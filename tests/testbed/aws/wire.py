@@ -13,6 +13,7 @@ Document = dict[str, Any]
 
 _CREDENTIAL_SCOPE = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
 _UNSIGNED_PATHS = {
+    "/container-credentials": ("container", "GetCredentials"),
     "/federation/credentials": ("sso", "GetRoleCredentials"),
     "/token": ("sso", "CreateToken"),
 }

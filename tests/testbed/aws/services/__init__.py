@@ -8,11 +8,14 @@ from .config_aggregation import ConfigAggregation
 from .config_recorders import ConfigRecorders
 from .config_rules import ConfigRules
 from .config_tags import ConfigTags
+from .container import Container
 from .ec2 import Ec2
 from .iam import Iam
 from .organizations import Organizations
 from .sso import Sso
 from .sts import Sts
+
+_WEB_IDENTITY = "AssumeRoleWithWebIdentity"
 
 
 class Services:
@@ -24,6 +27,7 @@ class Services:
         self.config_recorders = ConfigRecorders(accounts, self.config_tags)
         self.config_rules = ConfigRules(accounts, self.config_tags)
         self.config_aggregation = ConfigAggregation(accounts, self.config_tags)
+        self.container = Container(accounts)
         self.ec2 = Ec2(accounts)
         self.iam = Iam(accounts)
         self.organizations = Organizations(accounts)
@@ -37,8 +41,8 @@ class Services:
         }
 
     def handle(self, request: wire.Request, call: Call, keys: Keys | None) -> wire.Reply:
-        if request.service == "sso" or request.action == "AssumeRoleWithWebIdentity":
-            caller = Keys(account="")  # These carry a token instead of a signature.
+        if request.service in ("container", "sso") or request.action == _WEB_IDENTITY:
+            caller = Keys(account="")  # These calls fetch credentials, so they are unsigned.
         else:
             caller = self._accounts.admit(request, call, keys)
         rule = self._rules.get((request.service, request.action))

@@ -87,16 +87,20 @@ class Sts(Service):
             )
         lifetime = self.lifetime or _duration(call)
         keys = self.accounts.add_temporary(role.arn, call.params["RoleSessionName"], lifetime)
-        expiry = datetime.fromtimestamp(keys.expires or 0, UTC)
         return {
-            "Credentials": {
-                "AccessKeyId": keys.access_key,
-                "SecretAccessKey": keys.secret_key,
-                "SessionToken": keys.token,
-                "Expiration": expiry.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-            },
+            "Credentials": credentials_document(keys),
             "AssumedRoleUser": {"Arn": keys.arn(call.partition), "AssumedRoleId": _id(keys)},
         }
+
+
+def credentials_document(keys: Keys) -> Document:
+    expiry = datetime.fromtimestamp(keys.expires or 0, UTC)
+    return {
+        "AccessKeyId": keys.access_key,
+        "SecretAccessKey": keys.secret_key,
+        "SessionToken": keys.token,
+        "Expiration": expiry.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+    }
 
 
 def _trusted(role: Any, action: str, external_id: str | None, kind: str) -> set[str]:
