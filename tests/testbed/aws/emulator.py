@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from functools import cache
 from typing import Any
 
 from moto.core.base_backend import BackendDict
@@ -22,6 +23,8 @@ LOCK = threading.RLock()
 os.environ.setdefault("MOTO_ALLOW_NONEXISTENT_REGION", "true")
 
 _APPLICATION = DomainDispatcherApplication(create_backend_app)
+# Uncached, this lists moto's folder on every request, which is a third of a call's time.
+vars(_APPLICATION)["get_backend_for_host"] = cache(_APPLICATION.get_backend_for_host)
 
 
 def call(request: Request, account: str, body: bytes | None = None) -> Reply:
