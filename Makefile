@@ -1,0 +1,157 @@
+# Builds, tests and demonstrates awsmux. Needs Rust, Go and Python; `make help` lists the targets.
+
+# Tools and build products live outside the clone, so that a fresh clone reuses them.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/awsmux
+export CARGO_TARGET_DIR ?= $(CACHE)/target
+
+PYTHON ?= python3
+PULUMI_HOME ?= $(HOME)/.pulumi
+WORKERS ?= 2
+
+PLUGIN := pulumi-resource-awsmux
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+PULUMI_VERSION := $(shell awk '/pulumi\/pkg\/v3 v/ { print $$NF }' sdk-gen/go.mod)
+PULUMI_LDFLAGS := -s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)
+VENV := $(CACHE)/venv
+# Named for the contents, because a fresh clone's files are all newer than the cache.
+VENV_READY := $(VENV)/ready-$(firstword $(shell cksum tests/requirements.txt))
+SDK_GEN := $(CACHE)/bin/sdk-gen
+SDK_SOURCES := schema/schema.json $(wildcard sdk-gen/*.go) sdk-gen/go.mod
+
+say = @printf '==> %s\n' "$(1)"
+# $(call need,command that must succeed,what to install)
+need = @$(1) >/dev/null 2>&1 || { echo "Missing prerequisite: $(2)." >&2; exit 1; }
+# $(call place,source,target). A rename leaves a running copy of the old binary intact.
+place = @mkdir -p "$(dir $(2))" && cp "$(1)" "$(2).new" && mv "$(2).new" "$(2)"
+
+.DELETE_ON_ERROR:
+.PHONY: help demo test lint build release tools sdks schema install bench demo-build schema-check \
+	lint-rust lint-python lint-go test-rust test-go test-e2e venv pulumi sdk-gen \
+	need-rust need-go need-python
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+
+demo: need-rust need-go need-python ## Roll Config out to 50 accounts x 16 regions of a fake AWS
+	@$(MAKE) --no-print-directory -j3 demo-build tools sdk/python-installed
+	@AWSMUX_TEST_BINARY=bin/demo/$(PLUGIN) PYTHONPATH=tests "$(VENV)/bin/python" -m bench.demo
+
+test: need-rust need-go need-python lint test-rust test-go schema-check test-e2e ## Run linters and all tests
+
+lint: lint-rust lint-python lint-go ## Run the linters
+
+build: need-rust ## Build bin/pulumi-resource-awsmux
+	$(call say,Building the provider. The first time this compiles the AWS SDK and takes many minutes)
+	cargo build --locked -p $(PLUGIN)
+	$(call place,$(CARGO_TARGET_DIR)/debug/$(PLUGIN),bin/$(PLUGIN))
+
+release: need-rust ## Build the same file, optimised
+	$(call say,Building the optimised provider. The first time takes about twice as long as a debug build)
+	cargo build --locked --release -p $(PLUGIN)
+	$(call place,$(CARGO_TARGET_DIR)/release/$(PLUGIN),bin/$(PLUGIN))
+
+demo-build: need-rust
+	$(call say,Building the provider without EC2. The first time takes several minutes)
+	cargo build --locked -p $(PLUGIN) --no-default-features
+	$(call place,$(CARGO_TARGET_DIR)/debug/$(PLUGIN),bin/demo/$(PLUGIN))
+
+tools: venv pulumi ## Set up the Python packages, and the Pulumi CLI unless one is on PATH
+
+sdks: sdk/python sdk/nodejs sdk/go ## Generate the Python, Node and Go SDKs in sdk/
+
+schema: build ## Write schema/schema.json from the Rust types
+	bin/$(PLUGIN) schema > bin/schema.json
+	mv bin/schema.json schema/schema.json
+
+install: release sdk/python ## Install the optimised provider as a Pulumi plugin
+	$(call place,bin/$(PLUGIN),$(PULUMI_HOME)/plugins/resource-awsmux-v$(VERSION)/$(PLUGIN))
+	$(call say,Installed awsmux $(VERSION). In a program's environment run: pip install $(CURDIR)/sdk/python)
+
+bench: release tools sdk/python-installed ## Measure the optimised provider; options go in BENCH_ARGS
+	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.rollout $(BENCH_ARGS)
+
+# Checks
+
+lint-rust: need-rust
+	$(call need,cargo fmt --version,rustfmt (rustup component add rustfmt))
+	$(call need,cargo clippy --version,Clippy (rustup component add clippy))
+	$(call say,Linting Rust. The first time this checks the AWS SDK too and takes many minutes)
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+lint-python: venv sdk/python
+	$(call say,Linting Python)
+	"$(VENV)/bin/ruff" format --check .
+	"$(VENV)/bin/ruff" check .
+	"$(VENV)/bin/mypy"
+	@# One at a time, because every program is a module named __main__.
+	for program in examples/*/python tests/bench/programs/*; do \
+		"$(VENV)/bin/mypy" "$$program/__main__.py" || exit; done
+
+lint-go: need-go
+	$(call say,Linting Go)
+	@files=$$(gofmt -l sdk-gen examples); test -z "$$files" || { echo "Run gofmt on: $$files" >&2; exit 1; }
+	go -C sdk-gen vet ./...
+
+test-rust: need-rust
+	$(call say,Running the Rust tests. The first time this compiles the AWS SDK and takes many minutes)
+	cargo test --locked --workspace
+
+test-go: need-go
+	go -C sdk-gen test ./...
+
+schema-check: build
+	@bin/$(PLUGIN) schema | diff -u schema/schema.json - \
+		|| { echo "schema/schema.json is stale: run 'make schema'." >&2; exit 1; }
+
+# AWSMUX_TEST_PULUMI names another Pulumi CLI to test against; options for pytest go in PYTEST_ARGS.
+test-e2e: build tools sdk/python-installed
+	$(call say,Running the end-to-end tests: the Pulumi CLI against a fake AWS on loopback)
+	"$(VENV)/bin/pytest" -n $(WORKERS) $(PYTEST_ARGS)
+
+# Tools
+
+venv: $(VENV_READY)
+
+$(VENV_READY): | need-python
+	$(call say,Installing Python packages into $(VENV))
+	$(PYTHON) -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+	@rm -f "$(VENV)"/ready-* && touch "$@"
+
+pulumi: need-go
+	@if ! command -v pulumi >/dev/null && [ "$$(PULUMI_SKIP_UPDATE_CHECK=true \
+		"$(CACHE)/bin/pulumi" version 2>/dev/null)" != $(PULUMI_VERSION) ]; then \
+		echo "==> No pulumi on PATH. Building $(PULUMI_VERSION) from source takes several minutes"; \
+		go -C sdk-gen build -ldflags "$(PULUMI_LDFLAGS)" -o "$(CACHE)/bin/pulumi" \
+			github.com/pulumi/pulumi/pkg/v3/cmd/pulumi; \
+	fi
+
+sdk-gen: need-go
+	$(call say,Building the SDK generator. The first time takes a few minutes)
+	go -C sdk-gen build -o "$(SDK_GEN)" .
+
+sdk/python sdk/nodejs sdk/go: $(SDK_SOURCES) | sdk-gen
+	"$(SDK_GEN)" -schema schema/schema.json -out sdk $(notdir $@)
+
+# The SDK reads its version from its installed metadata. It stays out of the venv, which clones share.
+sdk/python-installed: sdk/python $(VENV_READY)
+	@rm -rf $@
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+		--target $@ ./sdk/python
+
+# The two Go builds share most packages, and side by side each would compile them.
+ifneq ($(filter tools,$(MAKECMDGOALS)),)
+sdk-gen: | pulumi
+endif
+
+need-rust:
+	$(call need,cargo --version,Rust (cargo is not on PATH))
+	$(call need,$(CC) --version,a C compiler ($(CC) is not on PATH))
+
+need-go:
+	$(call need,go version,Go (go is not on PATH))
+
+need-python:
+	$(call need,$(PYTHON) -c 'import sys; sys.exit(sys.hexversion < 0x030B0000)',Python 3.11 or later (set PYTHON to choose one))
+	$(call need,$(PYTHON) -c 'import ensurepip',Python's venv module (python3-venv on Debian))
