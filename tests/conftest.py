@@ -10,6 +10,8 @@ import pytest
 from testbed.aws import FakeAws
 from testbed.engine import Stack
 
+pytest.register_assert_rewrite("testbed.harness")
+
 
 @pytest.fixture(scope="session")
 def aws_server() -> Iterator[FakeAws]:
