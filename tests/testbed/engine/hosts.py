@@ -45,7 +45,9 @@ Program = Callable[[], Any] | Project
 def _python() -> tuple[list[str], dict[str, str]]:
     launcher = Path(__file__).with_name("run_python.py")
     # -P keeps the launcher's folder, whose module names shadow others, off the import path.
-    return [sys.executable, "-P", str(launcher)], {"PYTHONPATH": str(ROOT / "sdk" / "python")}
+    return [sys.executable, "-P", str(launcher)], {
+        "PYTHONPATH": str(ROOT / "sdk" / "python-installed")
+    }
 
 
 # Runtime name to the command that starts a program in its folder, and what it adds to the environment.

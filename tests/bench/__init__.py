@@ -1,0 +1,1 @@
+"""The demo and the benchmarks. `make demo` and `make bench` run them."""
