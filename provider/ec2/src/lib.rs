@@ -1,0 +1,26 @@
+//! Everything on the EC2 API. It is a crate of its own because that SDK is most of a cold build.
+
+mod filter;
+mod get_regions;
+
+use awsmux_lifecycle::Registry;
+use awsmux_scheduler::Rate;
+use awsmux_sessions::{Service, ServiceInfo};
+
+static EC2: Service<aws_sdk_ec2::Client> =
+    Service { info: ServiceInfo { rate, ..ServiceInfo::regional(&["ec2"]) }, build: aws_sdk_ec2::Client::new };
+
+/// The token buckets that AWS publishes for each account, region and API.
+fn rate(api: &str) -> Option<Rate> {
+    Some(match api {
+        "RunInstances" => Rate::new(2.0, 5),
+        "CreateTags" | "DeleteTags" => Rate::new(10.0, 100),
+        "AttachVolume" | "CreateVolume" | "DeleteVolume" | "DetachVolume" | "TerminateInstances" => Rate::new(5.0, 100),
+        _ if api.starts_with("Describe") || api.starts_with("Get") => Rate::new(20.0, 100),
+        _ => Rate::new(5.0, 50),
+    })
+}
+
+pub fn register(registry: &mut Registry) {
+    registry.function::<get_regions::GetRegions>();
+}

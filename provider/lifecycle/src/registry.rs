@@ -1,0 +1,71 @@
+//! The provider's types by token. A type's shape is built when it is first used.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use crate::fan_out::{FanOut, FanOutKind};
+use crate::function::FunctionType;
+use crate::kind::Kind;
+use crate::resource::Typed;
+use crate::session::{self, SessionKind};
+use crate::shape::closest;
+use crate::single::Single;
+use crate::{Error, Function, Handler, Resource, Result};
+
+pub struct Registry {
+    kinds: BTreeMap<&'static str, LazyLock<Arc<dyn Kind>>>,
+    functions: BTreeMap<&'static str, LazyLock<Arc<FunctionType>>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut registry = Self { kinds: BTreeMap::new(), functions: BTreeMap::new() };
+        registry.kinds.insert(session::TOKEN, LazyLock::new(|| Arc::new(SessionKind::new())));
+        registry
+    }
+}
+
+impl Registry {
+    pub fn resource<R: Resource>(&mut self) -> &mut Self {
+        self.kinds.insert(R::TOKEN, LazyLock::new(|| Arc::new(Single::new(Arc::new(Typed::<R>::new())))));
+        self
+    }
+
+    pub fn fan_out<F: FanOut>(&mut self) -> &mut Self {
+        self.kinds.insert(F::TOKEN, LazyLock::new(|| Arc::new(FanOutKind::<F>::new())));
+        self
+    }
+
+    pub fn function<F: Function>(&mut self) -> &mut Self {
+        self.functions.insert(F::TOKEN, LazyLock::new(|| Arc::new(FunctionType::of::<F>())));
+        self
+    }
+
+    pub(crate) fn kind(&self, token: &str) -> Result<Arc<dyn Kind>> {
+        find(&self.kinds, token)
+    }
+
+    pub(crate) fn handler(&self, token: &str) -> Result<Arc<dyn Handler>> {
+        self.kind(token)?.handler().ok_or_else(|| Error::refused(format!("{token} is not a single object")))
+    }
+
+    pub(crate) fn function_type(&self, token: &str) -> Result<Arc<FunctionType>> {
+        find(&self.functions, token)
+    }
+
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = &dyn Kind> {
+        self.kinds.values().map(|kind| &***kind)
+    }
+
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &FunctionType> {
+        self.functions.values().map(|function| &***function)
+    }
+}
+
+fn find<T: Clone>(entries: &BTreeMap<&'static str, LazyLock<T>>, token: &str) -> Result<T> {
+    entries.get(token).map(|entry| T::clone(entry)).ok_or_else(|| {
+        let hint =
+            closest(token, entries.keys().copied()).map(|known| format!("; did you mean {known}?")).unwrap_or_default();
+        Error::refused(format!("this build of awsmux {} has no {token}{hint}", crate::VERSION))
+    })
+}

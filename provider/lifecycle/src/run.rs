@@ -1,0 +1,50 @@
+//! The state of one run of the engine, from Configure on.
+
+use std::sync::Arc;
+
+use awsmux_protocol::{Engine, Properties};
+use awsmux_scheduler::CancellationToken;
+use awsmux_sessions::{Overrides, Sessions};
+
+use crate::config::{Config, Parsed};
+use crate::context::Shelf;
+use crate::guard::Guard;
+use crate::secrets::Secrets;
+use crate::{Error, Registry, Result};
+
+pub(crate) struct Run {
+    pub registry: Arc<Registry>,
+    pub config: Config,
+    pub sessions: Arc<Sessions>,
+    pub engine: Engine,
+    pub cancel: CancellationToken,
+    pub guard: Guard,
+    pub shelf: Shelf,
+    /// All secrets of the configuration, which no message may show.
+    pub config_secrets: Secrets,
+    /// Those of them that flow into resources.
+    pub tag_secrets: Secrets,
+}
+
+impl Run {
+    pub(crate) async fn new(
+        registry: Arc<Registry>,
+        args: Properties,
+        engine: Engine,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        let parsed = Parsed::new(args);
+        let config_secrets = Secrets::of([&parsed.properties]);
+        let redacted = |message: String| Error::refused(config_secrets.redact(&message));
+        if !parsed.problems.is_empty() {
+            return Err(redacted(parsed.problems.lines().join("\n")));
+        }
+        let (config, settings) = parsed.decode()?;
+        let sessions = Sessions::new(settings, Overrides::from_env()?, config.timeouts.attempt()).await;
+        let sessions = sessions.map_err(|error| redacted(error.to_string()))?;
+        let mut tags = parsed.properties;
+        tags.secrets.retain(|path| path.root() == "defaultTags");
+        let (guard, shelf, tag_secrets) = (Guard::default(), Shelf::default(), Secrets::of([&tags]));
+        Ok(Self { registry, config, sessions, engine, cancel, guard, shelf, config_secrets, tag_secrets })
+    }
+}

@@ -1,0 +1,14 @@
+//! The hand-written resources and functions: a folder for each service, a file for each type.
+
+mod cfg;
+mod get_caller_identity;
+mod iam;
+mod organizations;
+
+use awsmux_lifecycle::Registry;
+
+pub fn register(registry: &mut Registry) {
+    registry.function::<get_caller_identity::GetCallerIdentity>();
+    cfg::register(registry);
+    organizations::register(registry);
+}

@@ -1,0 +1,18 @@
+//! Decides when work may run and when it must stop. Knows neither AWS nor Pulumi.
+//!
+//! Everything here waits only for work that is already running, so no wait can depend on a request
+//! that the engine has yet to send.
+
+mod backoff;
+mod keyed;
+pub mod metrics;
+mod operation;
+mod pacer;
+mod traffic;
+
+pub use backoff::Backoff;
+pub use keyed::{KeyedLock, KeyedLocks, locked};
+pub use operation::{Lease, Observer, Operation, Stop, Unobserved};
+pub use pacer::{Pace, Pacer, Rate};
+pub use tokio_util::sync::CancellationToken;
+pub use traffic::Traffic;
