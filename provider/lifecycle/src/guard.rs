@@ -27,7 +27,7 @@ impl ObjectKey {
 pub(crate) enum Claim {
     /// Created, updated or imported: no URN may delete it, not even its own.
     Written,
-    /// Kept by a Diff. Its own URN may still delete it, as `replaceOnChanges` does.
+    /// Kept by a Diff. Its own URN may delete it only to replace it, as `replaceOnChanges` does.
     Kept,
     /// Found to be someone else's and counted on, so that deleting it is an error.
     ReliedOn,
@@ -122,8 +122,19 @@ impl Guard {
     pub(crate) fn verdict(&self, object: ObjectKey, urn: &Urn) -> Verdict {
         let memory = locked(&self.memory);
         let claims = memory.claims.get(&object).map_or(&[][..], Vec::as_slice);
-        let holds =
-            |wanted| claims.iter().find(|(claim, by)| *claim == wanted && (wanted == Claim::Written || **by != *urn));
+        // The engine checks again before it replaces what a Diff kept. Without that, a Delete under the
+        // same URN is for the leftover of an earlier, interrupted replacement.
+        let is_released = |by: &Urn| by == urn && memory.checked.contains(urn);
+        let holds = |wanted| {
+            claims.iter().find(|(claim, by)| {
+                *claim == wanted
+                    && match claim {
+                        Claim::Written => true,
+                        Claim::Kept => !is_released(by),
+                        Claim::ReliedOn => **by != *urn,
+                    }
+            })
+        };
         if let Some((_, by)) = holds(Claim::Written).or_else(|| holds(Claim::Kept)) {
             Verdict::Leave(format!("left in place, because the resource {:?} manages it now", by.name()))
         } else if let Some((_, by)) = holds(Claim::ReliedOn) {
@@ -153,9 +164,12 @@ mod tests {
     }
 
     #[test]
-    fn a_kept_object_is_safe_from_other_urns_only() {
+    fn a_kept_object_goes_only_when_its_own_urn_is_being_replaced() {
         let guard = Guard::default();
         guard.claim(object("a"), Claim::Kept, &urn("new"));
+        assert!(matches!(guard.verdict(object("a"), &urn("old")), Verdict::Leave(_)));
+        assert!(matches!(guard.verdict(object("a"), &urn("new")), Verdict::Leave(_)));
+        guard.note_check(&urn("new"));
         assert!(matches!(guard.verdict(object("a"), &urn("old")), Verdict::Leave(_)));
         assert_eq!(guard.verdict(object("a"), &urn("new")), Verdict::Delete);
         assert_eq!(guard.verdict(object("b"), &urn("old")), Verdict::Delete);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use awsmux_protocol::{Json, Object, Path, is_unknown, unknown};
+use awsmux_protocol::{Json, Object, Path, is_unknown};
 use awsmux_sessions::{Handle, Partition, SessionRef};
 use schemars::JsonSchema;
 
@@ -195,7 +195,8 @@ impl Run {
         {
             problems.add(Path::of(SESSION), switched_account(&old.account, &new.account));
         }
-        news.insert(TARGET.into(), target.map_or_else(unknown, |target| target.to_json()));
+        // Left out rather than unknown: outside a preview, the engine would report that and not our problems.
+        news.extend(target.map(|target| (TARGET.to_owned(), target.to_json())));
     }
 }
 

@@ -105,7 +105,7 @@ impl Kind for SessionKind {
         if let (Some(old), Some(new)) = (implied_account(olds, &news.values), &handle) {
             problems.add_if(old != new.account, "accountId", &switched_account(&old, &new.account));
         }
-        news.values.insert(TARGET.into(), handle.map_or_else(unknown, |handle| handle.to_string().into()));
+        news.values.extend(handle.map(|handle| (TARGET.to_owned(), handle.to_string().into())));
         problems
     }
 
