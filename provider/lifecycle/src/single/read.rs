@@ -33,7 +33,10 @@ impl Single {
         let (descriptor, import) = (self.descriptor(), ImportId::parse(&given.id));
         let session = import.session.as_deref().or(text(&given.outputs, SESSION));
         let region = import.region.as_deref().or(text(&given.outputs, REGION));
-        let place = request.run.locate_or_fail(session, region, !descriptor.traits.global).await?;
+        let place = request.run.locate_or_fail(session, region, !descriptor.traits.global).await;
+        let form =
+            || format!("The id {:?} was read as <id>[@<region>[@<session>]]; write an @ in the id as %40.", given.id);
+        let place = place.map_err(|error| error.advise(form()))?;
         let Some(found) = self.observe(request, &place, &import.id, None).await? else { return Ok(None) };
         request.run.guard.note_look_up(&request.urn, self.key(&place.target(), &import.id));
 
