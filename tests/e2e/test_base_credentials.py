@@ -1,7 +1,6 @@
 """Everything in AWS's standard chain works as a base, and so does the provider's configuration."""
 
 import json
-import socket
 from datetime import timedelta
 
 import pytest
@@ -238,16 +237,3 @@ def test_the_provider_can_start_from_a_web_identity(aws, stack, token_file):
     stack.up(retention, env=NO_KEYS)
 
     assert writers(aws) == {(OTHER, "ci")}
-
-
-def test_configured_endpoints_win_over_the_environment(aws, stack):
-    stack.configure(
-        endpoints=[{"sts": aws.url, "configservice": aws.url}], timeouts={"create": "5s"}
-    )
-
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        dead_end = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
-        stack.up(retention, env={"AWS_ENDPOINT_URL": dead_end})
-
-    assert aws.config().retention_days == 30

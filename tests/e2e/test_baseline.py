@@ -42,6 +42,7 @@ def test_one_entry_switches_config_on_in_every_region_and_off_again(aws, stack):
     for region in REGIONS:
         config, calls = aws.config(member, region), aws.calls.where(region=region)
         assert config.recording and config.retention_days == 90 and list(config.rules) == ["mfa"]
+        assert not recorded_iam_types(config.recorder)
         assert config.recorder["roleARN"] == f"arn:aws:iam::{member}:{linked_role}"
         assert in_order(
             calls, "PutConfigurationRecorder", "PutDeliveryChannel", "StartConfigurationRecorder"
@@ -202,7 +203,7 @@ def test_more_rules_than_one_call_can_describe_are_all_kept(aws, stack):
     ],
     ids=["omitted", "all", "inclusion", "exclusion"],
 )
-def test_global_types_are_recorded_in_the_chosen_region_or_nowhere(aws, stack, group):
+def test_global_types_are_recorded_in_the_chosen_region_only(aws, stack, group):
     def recorded():
         return [recorded_iam_types(aws.config(region=region).recorder) for region in REGIONS]
 
@@ -210,9 +211,9 @@ def test_global_types_are_recorded_in_the_chosen_region_or_nowhere(aws, stack, g
     assert recorded() == [set(), IAM_TYPES, set()]
     aws.calls.clear()
 
-    stack.up(baseline(recordingGroup=group), "--refresh")
-    assert recorded() == [set(), set(), set()]
-    assert aws.calls.where(writes=True).regions == {WEST}
+    stack.up(baseline(recordingGroup=group, globalResourcesRegion=EAST), "--refresh")
+    assert recorded() == [IAM_TYPES, set(), set()]
+    assert aws.calls.where(writes=True).regions == {EAST, WEST}
 
 
 def test_adding_and_removing_regions_touches_only_those(aws, stack):
@@ -237,18 +238,6 @@ def test_a_single_region_grows_into_a_list_without_being_remade(aws, stack):
     assert aws.calls.where(service="config").regions == {WEST}
 
 
-def test_renaming_recorder_and_channel_ends_with_recording_on(aws, stack):
-    stack.up(baseline(regions=[EAST], rules={"mfa": MFA_RULE}))
-
-    stack.up(
-        baseline(regions=[EAST], rules={"mfa": MFA_RULE}, recorderName="r", deliveryChannelName="c")
-    )
-
-    config = aws.config()
-    assert (config.recorder["name"], config.channel["name"]) == ("r", "c")
-    assert config.recording and list(config.rules) == ["mfa"]
-
-
 def test_moving_to_another_account_sets_it_up_and_clears_the_old_one(aws, stack):
     _, old, new = aws.create_organization(3)
     stack.up(baseline(session=old, regions=[EAST]))
@@ -267,6 +256,7 @@ def test_moving_to_another_account_sets_it_up_and_clears_the_old_one(aws, stack)
         ({"regions": [EAST, "US East"]}, "regions[1]"),
         ({"regions": [EAST, "cn-north-1"]}, "cn-north-1"),
         ({"globalResourcesRegion": "sa-east-1"}, "globalResourcesRegion"),
+        ({"recordingGroup": {"includeGlobalResourceTypes": True}}, "globalResourcesRegion"),
         ({"regionOverrides": {"sa-east-1": {"s3KeyPrefix": "x"}}}, "regionOverrides"),
         ({"rules": {"mfa": MFA_RULE | {"inputParameters": "{"}}}, "inputParameters"),
         ({"s3BucketName": None}, "s3BucketName"),

@@ -8,6 +8,13 @@ CONTROL_TOWER = "aws-controltower-BaselineConfigRecorder"
 RULES = {"mfa": MFA_RULE}
 
 
+def remove_recorder(config):
+    name = config.recorder["name"]
+    config.client.stop_configuration_recorder(ConfigurationRecorderName=name)
+    config.client.delete_delivery_channel(DeliveryChannelName=config.channel["name"])
+    config.client.delete_configuration_recorder(ConfigurationRecorderName=name)
+
+
 @pytest.fixture
 def west(aws):
     """A region that someone else has set up."""
@@ -97,12 +104,16 @@ def test_a_service_linked_recorder_does_not_count_as_existing(aws, stack):
     assert aws.config().recording
 
 
-def test_someone_elses_rule_of_the_same_name_is_not_overwritten(aws, stack, west):
-    result = stack.up(baseline(existing="skip", rules={"their-rule": MFA_RULE}), fail=None)
+def test_someone_elses_rule_of_the_same_name_is_refused_or_skipped(aws, stack):
+    stack.up(baseline(regions=[EAST]))
+    aws.config().add_rule("mfa")
+    aws.calls.clear()
+
+    assert "mfa" in stack.up(baseline(regions=[EAST], rules=RULES), fail=True).errors("baseline")
+    stack.up(baseline(regions=[EAST], rules=RULES, existing="skip"))
     stack.destroy()
 
-    assert per_region(result, "status")[EAST] == "ready"
-    assert not aws.calls.where(region=WEST, writes=True)
+    assert not aws.calls.where(action=["PutConfigRule", "DeleteConfigRule"])
 
 
 @pytest.mark.parametrize(
@@ -146,3 +157,46 @@ def test_a_change_of_on_delete_alone_is_remembered_without_a_write(aws, stack):
     stack.destroy()
 
     assert not aws.calls.where(writes=True)
+
+
+def test_a_retention_period_that_was_there_before_outlives_the_baseline(aws, stack, west):
+    west.client.put_retention_configuration(RetentionPeriodInDays=365)
+    stack.up(baseline(existing="adopt", retentionPeriodInDays=90))
+    assert west.retention_days == 90
+
+    stack.destroy()
+
+    assert west.retention_days is not None
+    assert aws.config(region=EAST).is_empty
+
+
+def test_a_skipped_region_can_be_adopted_later(stack, west):
+    stack.up(baseline(existing="skip"))
+
+    result = stack.up(baseline(existing="adopt"))
+
+    assert per_region(result, "origin")[WEST] == "adopted"
+    assert west.channel["s3BucketName"] == "history"
+
+
+def test_a_skipped_region_whose_recorder_has_gone_is_set_up(stack, west):
+    stack.up(baseline(existing="skip"))
+    remove_recorder(west)
+
+    result = stack.up(None, "--refresh")
+
+    assert per_region(result, "origin")[WEST] == "created"
+    assert west.recording
+
+
+@pytest.mark.parametrize("refresh", [False, True], ids=["directly", "after-refresh"])
+def test_a_recorder_that_took_the_place_of_ours_survives_a_destroy(aws, stack, refresh):
+    stack.up(baseline(regions=[EAST], onDelete="all"))
+    remove_recorder(aws.config())
+    aws.config().start_recording(CONTROL_TOWER)
+    if refresh:
+        assert "Control Tower" in stack.up(None, "--refresh", fail=True).errors("baseline")
+
+    stack.destroy()
+
+    assert aws.config().recording and aws.config().channel["name"] == "their-channel"

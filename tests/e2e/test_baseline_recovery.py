@@ -2,6 +2,7 @@
 
 import json
 
+import pulumi
 import pytest
 
 from testbed.aws import DropReply, Error, Hang
@@ -200,3 +201,44 @@ def test_a_region_that_cannot_be_read_is_an_error_and_stays_in_state(aws, stack)
 
     assert WEST in result.errors("baseline")
     assert per_region(result, "status") == statuses("ready")
+
+
+@pytest.mark.parametrize(
+    "names", [("default", "new"), ("new", "default"), ("a", "b")], ids="-".join
+)
+def test_a_rename_ends_with_recording_on(aws, stack, names):
+    stack.up(baseline(regions=[EAST], **FULL))
+
+    stack.up(baseline(regions=[EAST], recorderName=names[0], deliveryChannelName=names[1], **FULL))
+
+    config = aws.config()
+    assert (config.recorder["name"], config.channel["name"]) == names
+    assert config.recording and list(config.rules) == ["mfa"]
+
+
+def test_a_rename_that_fails_halfway_says_that_recording_is_off(aws, stack):
+    stack.up(baseline(regions=[EAST]))
+    with aws.inject(DENIED, action="PutDeliveryChannel"):
+        result = stack.up(baseline(regions=[EAST], deliveryChannelName="new"), fail=True)
+
+    assert not aws.config().recording
+    assert "recording is off" in result.errors("baseline").lower()
+
+    stack.up()
+    assert aws.config().recording and aws.config().channel["name"] == "new"
+
+
+def test_secret_inputs_stay_secret_through_failure_and_drift(aws, stack):
+    def program():
+        rule = MFA_RULE | {"description": pulumi.Output.secret("hush-description")}
+        baseline(s3KeyPrefix=pulumi.Output.secret("hush-prefix"), rules={"mfa": rule})()
+
+    stack.configure(timeouts={"create": "3s"})
+    refusal = Error("InsufficientDeliveryPolicyException")
+    with aws.inject(refusal, region=WEST, action="PutDeliveryChannel"):
+        failed = stack.up(program, fail=True)
+    aws.client("config").delete_config_rule(ConfigRuleName="mfa")
+
+    for result in [failed, stack.refresh(), stack.up()]:
+        assert "hush-" not in result.state.text + result.text
+    assert aws.config(region=WEST).channel["s3KeyPrefix"] == "hush-prefix"

@@ -142,7 +142,7 @@ def test_a_region_that_is_not_opted_in_to_is_explained(aws, stack, member):
     error = stack.up(retention_in(member, region="af-south-1"), fail=True).errors("retention")
 
     assert member in error and "af-south-1" in error and "UnrecognizedClientException" in error
-    assert "opt" in error.lower()
+    assert "enabled" in error
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,9 @@ class Request:
 
 def parse(method: str, target: str, headers: dict[str, str], body: bytes) -> Request:
     """Works out who calls what. A REST call's action is left for moto's router to name."""
+    if target.startswith("http://"):
+        # We are being used as a proxy. The call is answered here, never passed on.
+        target = "/" + target.removeprefix("http://").partition("/")[2]
     request = Request(method, target, headers, body)
     url = urlsplit(target)
     if scope := _CREDENTIAL_SCOPE.search(headers.get("authorization", "")):
