@@ -22,7 +22,7 @@ use crate::{AwsSettings, Base, Error, Result};
 /// Half of what the portal allows, since the AWS CLI may be using it too.
 const SSO_RATE: Rate = Rate::new(10.0, 5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_PROFILE_CHAIN: usize = 16;
+pub(crate) const MAX_PROFILE_CHAIN: usize = 16;
 
 /// Files and variables are read anew each time, so rotated keys are picked up.
 pub(crate) async fn load(transport: &Transport, base: &Base, sts_region: &str) -> Result<Credentials> {
@@ -109,6 +109,10 @@ fn keys(access_key: Option<String>, secret_key: Option<String>, token: Option<St
     }
 }
 
+pub(crate) fn has_keys_in_environment() -> bool {
+    std::env::var("AWS_ACCESS_KEY_ID").is_ok_and(|key| !key.trim().is_empty())
+}
+
 fn timeouts() -> TimeoutConfig {
     TimeoutConfig::builder().operation_attempt_timeout(CALL_TIMEOUT).build()
 }
@@ -131,9 +135,11 @@ async fn from_profile(transport: &Transport, name: &str, sts_region: &str) -> Re
 }
 
 async fn from_standard_chain(transport: &Transport, sts_region: &str) -> Result<Credentials> {
-    let in_environment = std::env::var("AWS_ACCESS_KEY_ID").is_ok_and(|key| !key.trim().is_empty());
-    let remedy =
-        if in_environment { "Set AWS_SECRET_ACCESS_KEY too.".into() } else { inspect_profile(transport, None).await? };
+    let remedy = if has_keys_in_environment() {
+        "Set AWS_SECRET_ACCESS_KEY too.".into()
+    } else {
+        inspect_profile(transport, None).await?
+    };
     let loader = loader(&transport.settings, &transport.http).region(Region::new(sts_region.to_owned()));
     let chain = loader.timeout_config(timeouts()).load().await.credentials_provider();
     let chain = chain.ok_or_else(|| Error::refused("the SDK has no credentials chain"))?;

@@ -11,6 +11,7 @@ mod error;
 mod handle;
 mod http;
 mod overrides;
+mod profiles;
 mod region;
 mod retry;
 mod service;

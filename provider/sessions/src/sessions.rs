@@ -8,6 +8,7 @@ use awsmux_scheduler::{Operation, locked};
 
 use crate::call::Signer;
 use crate::credentials::{Link, Source};
+use crate::profiles::Profiles;
 use crate::transport::Transport;
 use crate::{Arn, Aws, AwsSettings, Base, Error, Handle, Hop, HopTarget, Overrides, Partition, Result};
 use crate::{RoleOptions, SessionRef, base};
@@ -32,6 +33,7 @@ enum LinkKey {
 pub struct Sessions {
     transport: Arc<Transport>,
     overrides: Overrides,
+    profiles: Profiles,
     provider_hops: Vec<Hop>,
     /// One small entry for each distinct role of the program. Evicting one would repeat its AssumeRole.
     links: Mutex<HashMap<LinkKey, Arc<Link>>>,
@@ -40,9 +42,9 @@ pub struct Sessions {
 impl Sessions {
     /// Reads local files only. Nothing is called until something needs it.
     pub async fn new(settings: AwsSettings, overrides: Overrides, attempt_timeout: Duration) -> Result<Arc<Self>> {
-        let provider_hops = settings.provider_hops();
+        let (profiles, provider_hops) = (Profiles::load(&settings).await, settings.provider_hops());
         let transport = Arc::new(Transport::new(settings, attempt_timeout).await?);
-        Ok(Arc::new(Self { transport, overrides, provider_hops, links: Mutex::default() }))
+        Ok(Arc::new(Self { transport, overrides, profiles, provider_hops, links: Mutex::default() }))
     }
 
     /// The provider's region, else the environment's.
@@ -129,8 +131,9 @@ impl Sessions {
 
     async fn chain(&self, base: &Base, hops: &[Hop], partition: Partition) -> Result<Arc<Link>> {
         let own_hops = if *base == Base::Provider { &self.provider_hops[..] } else { &[] };
-        let mut link = self.link(LinkKey::Base(base.clone()), || Source::Base(base.clone(), partition));
-        for Hop { target, options } in own_hops.iter().chain(hops) {
+        let (base, profile_hops) = self.profiles.unfold(base);
+        let mut link = self.link(LinkKey::Base(base.clone()), || Source::Base(base, partition));
+        for Hop { target, options } in profile_hops.iter().chain(own_hops).chain(hops) {
             // A session policy can only be applied by assuming a role, and must never be dropped.
             let must_assume =
                 options.policy.is_some() || !options.policy_arns.is_empty() || options.token_file.is_some();
