@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use awsmux_protocol::{Object, Properties, partial_failure, rpc};
+use awsmux_protocol::{Object, Path, Properties, partial_failure, rpc};
 use tonic::Status;
 
 use crate::autoname::Naming;
@@ -15,10 +15,15 @@ use crate::{Error, Problems};
 
 type Answer<T> = Result<T, Status>;
 
-pub(crate) fn failures(problems: Problems, redact: impl Fn(&str) -> String) -> Vec<rpc::CheckFailure> {
-    let failure = |(path, reason): (crate::Path, String)| rpc::CheckFailure {
-        property: path.to_string(),
-        reason: redact(&reason),
+pub(crate) fn failures(
+    problems: Problems,
+    inputs: &Properties,
+    redact: impl Fn(&str) -> String,
+) -> Vec<rpc::CheckFailure> {
+    // The engine prints the value of the property that a failure names, secret or not.
+    let failure = |(path, reason): (Path, String)| match inputs.has_secret(&Path::of(path.root())) {
+        true => rpc::CheckFailure { property: String::new(), reason: format!("{path}: {}", redact(&reason)) },
+        false => rpc::CheckFailure { property: path.to_string(), reason: redact(&reason) },
     };
     problems.failures.into_iter().map(failure).collect()
 }
@@ -32,12 +37,12 @@ impl Request {
         self.run.registry.kind(self.urn.type_token()).map_err(|error| self.status(error))
     }
 
-    pub(crate) async fn report(&self, mut problems: Problems) -> Vec<rpc::CheckFailure> {
+    pub(crate) async fn report(&self, mut problems: Problems, inputs: &Properties) -> Vec<rpc::CheckFailure> {
         std::mem::take(&mut problems.warnings)
             .iter()
             .for_each(|(path, reason)| self.warn(&format!("{path}: {reason}")));
         self.flush().await;
-        failures(problems, |reason| self.redact(reason))
+        failures(problems, inputs, |reason| self.redact(reason))
     }
 
     /// Outputs are as secret as the `inputs` that they came from.
@@ -64,7 +69,7 @@ impl Run {
         let problems = kind.check(&request, &naming, &olds.values, &mut news).await;
         let mut inputs = request.secrets.protect(news.values);
         mark_declared(kind.inputs(), &mut inputs);
-        Ok(rpc::CheckResponse { inputs: Some(inputs.encode()), failures: request.report(problems).await })
+        Ok(rpc::CheckResponse { inputs: Some(inputs.encode()), failures: request.report(problems, &inputs).await })
     }
 
     pub(crate) async fn diff(self: Arc<Self>, call: rpc::DiffRequest) -> Answer<rpc::DiffResponse> {
@@ -153,7 +158,7 @@ impl Run {
         let mut arguments = Properties::decode(call.args);
         let request = Request::new(self, String::new(), 0.0, [&arguments]);
         let function = request.run.registry.function_type(&call.tok).map_err(|error| request.status(error))?;
-        let failures = request.report(function.check(&mut arguments.values)).await;
+        let failures = request.report(function.check(&mut arguments.values), &arguments).await;
         if !failures.is_empty() {
             return Ok(rpc::InvokeResponse { r#return: None, failures });
         }

@@ -101,7 +101,7 @@ impl ResourceProvider for Provider {
             let secrets = Secrets::of([&properties]);
             Ok(rpc::CheckResponse {
                 inputs: Some(inputs.encode()),
-                failures: failures(problems, |reason| secrets.redact(reason)),
+                failures: failures(problems, &inputs, |reason| secrets.redact(reason)),
             })
         })
         .await

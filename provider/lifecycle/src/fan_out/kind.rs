@@ -9,7 +9,7 @@ use awsmux_protocol::{Json, Object, Path, Properties, has_unknown, is_unknown, u
 use schemars::JsonSchema;
 
 use super::ledger::{LEDGER, Ledger, status};
-use super::region::{handler, object};
+use super::region::{handler, is_renamed, object};
 use super::spread::Spread;
 use super::{Entry, FanOut, Origin, Parts, Status};
 use crate::autoname::Naming;
@@ -131,15 +131,18 @@ impl<F: FanOut> FanOutKind<F> {
     }
 
     /// Claims the parts that stay, so that another resource that also lists them cannot delete them.
-    fn claim_kept(request: &Request, place: &Place, planned: &Planned<F>, ledger: &Ledger) {
+    fn claim_kept(request: &Request, place: &Place, planned: &Planned<F>, ledger: &Ledger, ours: Claim) -> Result<()> {
         for (region, parts) in &ledger.0 {
             let target = place.in_region(region).target();
             for key in planned.keys(region) {
                 let Some(entry) = parts.get(&key).filter(|entry| entry.origin != Origin::Gone) else { continue };
-                let claim = if entry.is_ours() { Claim::Kept } else { Claim::ReliedOn };
-                request.run.guard.claim(object::<F>(&key, &target, entry), claim, &request.urn);
+                if !is_renamed(&planned.plan, &request.run, &key, &target, parts)? {
+                    let claim = if entry.is_ours() { ours } else { Claim::ReliedOn };
+                    request.run.guard.claim(object::<F>(&key, &target, entry), claim, &request.urn);
+                }
             }
         }
+        Ok(())
     }
 
     async fn converge(
@@ -222,7 +225,7 @@ impl<F: FanOut> Kind for FanOutKind<F> {
         changes.extend(open.iter().map(|region| Change::update(Path::of(PER_REGION).key(region))));
         let diff = Diff { changes, delete_first: false };
         if follows_check && !diff.replaces() && !news.values().any(has_unknown) {
-            Self::claim_kept(request, &place, &self.planned(request, news)?, &ledger);
+            Self::claim_kept(request, &place, &self.planned(request, news)?, &ledger, Claim::Kept)?;
         }
         Ok(diff)
     }
@@ -274,7 +277,7 @@ impl<F: FanOut> Kind for FanOutKind<F> {
         }
         let (before, after) = (self.planned(request, &old.outputs)?, self.planned(request, news)?);
         Self::mark_changed(request, &place, &before, &after, &mut ledger)?;
-        Self::claim_kept(request, &place, &after, &ledger);
+        Self::claim_kept(request, &place, &after, &ledger, Claim::Written)?;
         Ok(self.converge(request, Action::Update, news, ledger).await?.1)
     }
 

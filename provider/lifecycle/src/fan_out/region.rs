@@ -30,6 +30,12 @@ pub(super) fn object<F: FanOut>(key: &str, target: &Target, entry: &Entry) -> Ob
     ObjectKey::new(kind_of::<F>(key).1, target, &entry.id)
 }
 
+/// Whether a planned part of ours has to give way to one with another id.
+pub(super) fn is_renamed<F: FanOut>(plan: &F, run: &Run, key: &str, target: &Target, parts: &Parts) -> Result<bool> {
+    let Some(entry) = parts.get(key).filter(|entry| entry.is_ours()) else { return Ok(false) };
+    Ok(handler::<F>(run, key)?.id_of(&plan.part(key, target, parts).inputs).is_some_and(|id| id != entry.id))
+}
+
 pub(super) struct Region<'a, F> {
     pub plan: &'a F,
     pub cx: &'a Cx,
@@ -96,10 +102,7 @@ impl<F: FanOut> Region<'_, F> {
         let (cx, target) = (self.cx, self.cx.target());
         let mut leavers = Vec::new();
         for (key, entry) in self.parts.iter() {
-            let renamed = self.keys.contains(key) && entry.is_ours() && {
-                let planned = self.handler(key)?.id_of(&self.plan.part(key, &target, self.parts).inputs);
-                planned.is_some_and(|id| id != entry.id)
-            };
+            let renamed = self.keys.contains(key) && is_renamed(self.plan, &cx.request.run, key, &target, self.parts)?;
             if renamed || !self.keys.contains(key) {
                 let doomed = match (entry.origin, self.plan.on_delete()) {
                     (Origin::Created, OnDelete::Created) | (Origin::Created | Origin::Adopted, OnDelete::All) => true,
