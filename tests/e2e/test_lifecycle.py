@@ -250,6 +250,8 @@ def test_changing_configuration_never_replaces_the_provider(stack):
 
 
 def test_moving_to_an_explicit_provider_replaces_nothing(aws, stack):
+    if engine_version() <= (3, 125):
+        pytest.skip("this engine forces a replacement without asking the provider")
     stack.up(aggregator)
     aws.calls.clear()
 
