@@ -114,7 +114,8 @@ def test_require_session_refuses_only_what_names_no_session(aws, stack):
 def test_a_fenced_off_account_is_never_entered(aws, stack, setting):
     management, welcome, fenced = aws.create_organization(3)
     listed = {"allowedAccountIds": [management, welcome], "forbiddenAccountIds": [fenced]}
-    stack.configure(**{setting: listed[setting]})
+    # As JSON, since YAML can read an id with a leading zero as a number.
+    stack.configure(**{setting: json.dumps(listed[setting])})
 
     stack.up(lambda: retention(session=welcome))
     aws.calls.clear()
@@ -136,7 +137,7 @@ def test_the_fence_covers_the_providers_own_credentials(aws, stack):
 
 def test_the_fence_covers_deletes(aws, stack, member):
     stack.up(lambda: [retention("own"), retention(session=member)])
-    stack.configure(forbiddenAccountIds=[member])
+    stack.configure(forbiddenAccountIds=json.dumps([member]))
 
     result = stack.up(lambda: retention("own"), fail=True)
 
