@@ -21,19 +21,24 @@ impl<K> Default for KeyedLocks<K> {
 
 impl<K: Eq + Hash> KeyedLocks<K> {
     pub async fn lock(&self, key: K) -> KeyedLock {
-        self.mutex(key).lock_owned().await
+        shared_entry(&self.0, key, tokio::sync::Mutex::default).lock_owned().await
     }
+}
 
-    fn mutex(&self, key: K) -> Arc<tokio::sync::Mutex<()>> {
-        let mut mutexes = locked(&self.0);
-        if mutexes.len() == mutexes.capacity() {
-            mutexes.retain(|_, mutex| mutex.strong_count() > 0);
-        }
-        let entry = mutexes.entry(key).or_default();
-        entry.upgrade().unwrap_or_else(|| {
-            let mutex = Arc::default();
-            *entry = Arc::downgrade(&mutex);
-            mutex
-        })
+/// The value that all current users of a key share. Entries that nobody uses go when the map would grow.
+pub(crate) fn shared_entry<K: Eq + Hash, V>(
+    map: &Mutex<HashMap<K, Weak<V>>>,
+    key: K,
+    new: impl FnOnce() -> V,
+) -> Arc<V> {
+    let mut map = locked(map);
+    if map.len() == map.capacity() {
+        map.retain(|_, value| value.strong_count() > 0);
     }
+    let entry = map.entry(key).or_default();
+    entry.upgrade().unwrap_or_else(|| {
+        let value = Arc::new(new());
+        *entry = Arc::downgrade(&value);
+        value
+    })
 }

@@ -60,6 +60,11 @@ pub fn render() -> String {
     text
 }
 
+/// How many wait in any of these kinds of queue.
+pub fn queued(kinds: &[&'static str]) -> i64 {
+    kinds.iter().filter_map(|kind| METRICS.queued.get(&[("queue", *kind)]).map(|gauge| gauge.get())).sum()
+}
+
 pub fn cache_lookup(cache: &'static str, hit: bool) {
     METRICS.cache_lookups.get_or_create(&[("cache", cache), ("result", if hit { "hit" } else { "miss" })]).inc();
 }

@@ -41,9 +41,13 @@ impl Observer for Unobserved {
 }
 
 /// A place in a group that is shared with other processes.
+#[async_trait::async_trait]
 pub trait Lease: Send + Sync {
     /// False from the moment at which another process might take the place.
     fn is_held(&self) -> bool;
+
+    /// Gives the place up, and waits until others can take it.
+    async fn release(&self);
 }
 
 #[derive(Clone, Copy)]
@@ -266,7 +270,10 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_lost_lease_stops_every_branch() {
         struct Lost;
+        #[async_trait::async_trait]
         impl Lease for Lost {
+            async fn release(&self) {}
+
             fn is_held(&self) -> bool {
                 false
             }
