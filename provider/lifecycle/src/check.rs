@@ -3,6 +3,7 @@
 use awsmux_protocol::{Object, Path};
 
 use crate::autoname::Naming;
+use crate::concurrency::with_concurrency;
 use crate::place::PlaceInputs;
 use crate::run::Run;
 use crate::shape::Record;
@@ -11,7 +12,7 @@ use crate::{Descriptor, Problems};
 
 /// A type's own inputs and those that every resource has.
 pub(crate) fn all_inputs(descriptor: &Descriptor) -> Record {
-    descriptor.inputs.and(&Record::of::<PlaceInputs>())
+    with_concurrency(&descriptor.inputs).and(&Record::of::<PlaceInputs>())
 }
 
 /// Checks each property by itself. Hidden inputs come back after an import; they are made anew.

@@ -8,12 +8,13 @@ use awsmux_sessions::{AwsSettings, parse_duration};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::concurrency::{ConcurrencyRule, Locks};
 use crate::resource::decode;
 use crate::secrets::mark_declared;
 use crate::shape::{Record, Shape, parse_json_text};
 use crate::tags::TagSettings;
 use crate::work::Action;
-use crate::{Problems, Result};
+use crate::{Problems, Registry, Result};
 
 /// The engine's own entries among a provider's inputs.
 const ENGINE_KEYS: [&str; 4] = ["version", "pluginDownloadURL", "pluginChecksums", "name"];
@@ -28,6 +29,10 @@ pub(crate) struct Config {
     pub require_session: bool,
     /// Deadlines for resources without `customTimeouts`.
     pub timeouts: Timeouts,
+    /// Limits and rates for operations on whole types.
+    pub concurrency_rules: Vec<ConcurrencyRule>,
+    /// Where groups with `shared` keep their locks.
+    pub locks: Locks,
     #[serde(flatten)]
     pub tags: TagSettings,
 }
@@ -79,7 +84,7 @@ pub(crate) struct Parsed {
 }
 
 impl Parsed {
-    pub(crate) fn new(mut properties: Properties) -> Self {
+    pub(crate) fn new(mut properties: Properties, registry: &Registry) -> Self {
         let mut problems = Problems::default();
         properties.values.retain(|name, _| !is_engine_key(name));
         for (name, value) in &mut properties.values {
@@ -94,6 +99,14 @@ impl Parsed {
         problems.add_if(has("accessKey") != has("secretKey"), "accessKey", "`accessKey` and `secretKey` go together");
         mark_declared(&SHAPE, &mut properties);
         properties.values.retain(|_, value| !has_unknown(value));
+        if problems.is_empty()
+            && let Ok(config) = decode::<Config>(&SHAPE, &properties.values)
+        {
+            config.locks.validate(&mut problems);
+            for (at, rule) in config.concurrency_rules.iter().enumerate() {
+                rule.validate(&Path::of("concurrencyRules").index(at), registry, &mut problems);
+            }
+        }
         Self { properties, problems }
     }
 

@@ -10,7 +10,7 @@ use awsmux_sessions::Aws;
 
 use crate::guard::ObjectKey;
 use crate::place::{Place, Target};
-use crate::work::Request;
+use crate::request::Request;
 use crate::{Error, Result};
 
 /// Values by their type, each made on first use.
@@ -75,6 +75,11 @@ impl Cx {
         let reason = "another operation on the same object";
         let turn = self.operation().queue("object", || reason.into(), self.request.run.guard.locks.lock(object));
         turn.await.map_err(Error::stopped(format!("waiting for {reason}")))
+    }
+
+    /// Makes this run's operations on one subject in this account and region take turns.
+    pub async fn exclusive(&self, subject: &str) -> Result<KeyedLock> {
+        self.lock(ObjectKey::new("", &self.target(), subject)).await
     }
 
     pub fn warn(&self, message: &str) {

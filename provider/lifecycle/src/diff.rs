@@ -10,9 +10,9 @@ use awsmux_protocol::{Object, Path, Properties, is_unknown, unknown};
 use crate::Descriptor;
 use crate::kind::Diff;
 use crate::place::{Place, REGION, SESSION, Target};
+use crate::request::Request;
 use crate::shape::{Change, ChangeKind, Field, Record, Shape, Text};
 use crate::tags::{TAGS, TAGS_ALL};
-use crate::work::Request;
 
 pub(crate) fn local_change(property: &str) -> Change {
     Change { local: true, ..Change::update(Path::of(property)) }

@@ -6,11 +6,12 @@ use awsmux_protocol::{Object, Path, Properties, partial_failure, rpc};
 use tonic::Status;
 
 use crate::autoname::Naming;
+use crate::concurrency::concurrency_change;
 use crate::diff::secrecy_changes;
 use crate::kind::{Failure, Kind, Stored};
+use crate::request::Request;
 use crate::run::Run;
 use crate::secrets::{Secrets, mark_declared};
-use crate::work::Request;
 use crate::{Error, Problems};
 
 type Answer<T> = Result<T, Status>;
@@ -66,7 +67,10 @@ impl Run {
         let kind = request.kind()?;
         request.run.guard.note_check(&request.urn);
         let naming = Naming { name: request.urn.name(), seed: &call.random_seed, options: call.autonaming.as_ref() };
-        let problems = kind.check(&request, &naming, &olds.values, &mut news).await;
+        let mut problems = kind.check(&request, &naming, &olds.values, &mut news).await;
+        if problems.is_empty() {
+            request.declare_group(&news.values, &mut problems);
+        }
         let mut inputs = request.secrets.protect(news.values);
         mark_declared(kind.inputs(), &mut inputs);
         Ok(rpc::CheckResponse { inputs: Some(inputs.encode()), failures: request.report(problems, &inputs).await })
@@ -82,7 +86,7 @@ impl Run {
         let follows_check = request.run.guard.take_check(&request.urn);
         let mut diff = kind.diff(&request, &old, &news.values, follows_check).map_err(|error| request.status(error))?;
         if !request.run.guard.is_importing(&request.urn) {
-            diff.changes.extend(newly_secret);
+            diff.changes.extend(newly_secret.into_iter().chain(concurrency_change(&old.outputs, &news.values)));
         }
         Ok(diff.into())
     }

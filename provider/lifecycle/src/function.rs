@@ -12,9 +12,10 @@ use serde::de::DeserializeOwned;
 
 use crate::check::check_shape;
 use crate::place::{PlaceInputs, REGION, SESSION, text};
+use crate::request::Request;
 use crate::resource::{decode, encode};
 use crate::shape::Record;
-use crate::work::{Action, Request};
+use crate::work::Action;
 use crate::{Cx, Descriptor, Problems, Result, Traits};
 
 /// One function. The implementing struct is its arguments.

@@ -24,6 +24,8 @@ pub struct Provider {
     registry: Arc<Registry>,
     link: Arc<Mutex<Link>>,
     requests: TaskTracker,
+    warnings: Vec<String>,
+    on_cancel: fn(),
 }
 
 /// What belongs to one engine. An attached provider outlives it and serves the next.
@@ -37,7 +39,23 @@ struct Link {
 impl Provider {
     pub fn new(registry: Registry, engine_address: Option<&str>) -> Self {
         let link = Link { engine: engine_address.map(Engine::connect).unwrap_or_default(), ..Link::default() };
-        Self { registry: Arc::new(registry), link: Arc::new(Mutex::new(link)), requests: TaskTracker::new() }
+        Self {
+            registry: Arc::new(registry),
+            link: Arc::new(Mutex::new(link)),
+            requests: TaskTracker::new(),
+            warnings: Vec::new(),
+            on_cancel: || (),
+        }
+    }
+
+    /// Shows these once the provider is configured. The engine hides a plugin's own output.
+    pub fn warning_of(self, warnings: Vec<String>) -> Self {
+        Self { warnings, ..self }
+    }
+
+    /// For what must happen before the end: some engines kill the plugin right after Cancel.
+    pub fn on_cancel(self, on_cancel: fn()) -> Self {
+        Self { on_cancel, ..self }
     }
 
     /// Cancels all work, and resolves once every request has its answer.
@@ -93,9 +111,10 @@ impl ResourceProvider for Provider {
     }
 
     async fn check_config(&self, request: Request<rpc::CheckRequest>) -> Answer<rpc::CheckResponse> {
+        let registry = self.registry.clone();
         self.isolate(async move {
             let mut inputs = Properties::decode(request.into_inner().news);
-            let Parsed { properties, problems } = Parsed::new(inputs.clone());
+            let Parsed { properties, problems } = Parsed::new(inputs.clone(), &registry);
             // A key inside JSON text can only be hidden with the whole text.
             inputs.secrets.extend(properties.secrets.iter().map(|path| Path::of(path.root())));
             let secrets = Secrets::of([&properties]);
@@ -133,7 +152,10 @@ impl ResourceProvider for Provider {
             let run = run.map_err(|error| {
                 Status::invalid_argument(format!("the awsmux provider cannot be configured: {error}"))
             })?;
-            *locked(&provider.link) = Link { engine, cancel, run: Some(Arc::new(run)) };
+            provider.warnings.into_iter().for_each(|warning| engine.warn("", warning));
+            let run = Arc::new(run);
+            tokio::spawn(crate::stall::watch(Arc::downgrade(&run)));
+            *locked(&provider.link) = Link { engine, cancel, run: Some(run) };
             Ok(rpc::ConfigureResponse {
                 accept_secrets: true,
                 supports_preview: true,
@@ -175,6 +197,7 @@ impl ResourceProvider for Provider {
 
     async fn cancel(&self, _: Request<()>) -> Answer<()> {
         locked(&self.link).cancel.cancel();
+        (self.on_cancel)();
         Ok(Response::new(()))
     }
 }

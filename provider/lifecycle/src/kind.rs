@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use awsmux_protocol::{Object, Properties};
 
 use crate::autoname::Naming;
+use crate::request::Request;
 use crate::shape::{Change, Record};
-use crate::work::Request;
 use crate::{Descriptor, Error, Handler, Problems, Result};
 
 pub(crate) struct Stored {

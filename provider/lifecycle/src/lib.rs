@@ -4,7 +4,9 @@
 //! secrets, `session`, `region`, tags, names, diffs, imports and partial state are handled here.
 
 mod autoname;
+mod batch;
 mod check;
+mod concurrency;
 mod config;
 mod context;
 mod diff;
@@ -20,6 +22,7 @@ mod kind;
 mod place;
 mod problems;
 mod registry;
+mod request;
 mod resource;
 mod run;
 mod schema;
@@ -28,12 +31,14 @@ mod secrets;
 mod session;
 pub mod shape;
 mod single;
+mod stall;
 mod tags;
 mod work;
 
 pub use autoname::Autoname;
 pub use awsmux_protocol::{Json, Object, Path};
 pub use awsmux_sessions::{Error, Result, ResultExt};
+pub use batch::{BatchLimits, Batched};
 pub use context::Cx;
 pub use function::Function;
 pub use grpc::Provider;

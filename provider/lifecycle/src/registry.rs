@@ -53,6 +53,10 @@ impl Registry {
         find(&self.functions, token)
     }
 
+    pub(crate) fn tokens(&self) -> impl Iterator<Item = &str> {
+        self.kinds.keys().chain(self.functions.keys()).copied()
+    }
+
     pub(crate) fn kinds(&self) -> impl Iterator<Item = &dyn Kind> {
         self.kinds.values().map(|kind| &***kind)
     }

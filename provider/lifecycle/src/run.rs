@@ -1,9 +1,10 @@
 //! The state of one run of the engine, from Configure on.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use awsmux_protocol::{Engine, Properties};
-use awsmux_scheduler::CancellationToken;
+use awsmux_scheduler::{CancellationToken, Groups, Rules, SharedGroups};
 use awsmux_sessions::{Overrides, Sessions};
 
 use crate::config::{Config, Parsed};
@@ -18,6 +19,11 @@ pub(crate) struct Run {
     pub sessions: Arc<Sessions>,
     pub engine: Engine,
     pub cancel: CancellationToken,
+    pub groups: Groups,
+    pub shared_groups: SharedGroups,
+    pub rules: Rules,
+    /// How many requests have come.
+    pub arrivals: AtomicU64,
     pub guard: Guard,
     pub shelf: Shelf,
     /// All secrets of the configuration, which no message may show.
@@ -33,7 +39,7 @@ impl Run {
         engine: Engine,
         cancel: CancellationToken,
     ) -> Result<Self> {
-        let parsed = Parsed::new(args);
+        let parsed = Parsed::new(args, &registry);
         let config_secrets = Secrets::of([&parsed.properties]);
         let redacted = |message: String| Error::refused(config_secrets.redact(&message));
         if !parsed.problems.is_empty() {
@@ -44,7 +50,20 @@ impl Run {
         let sessions = sessions.map_err(|error| redacted(error.to_string()))?;
         let mut tags = parsed.properties;
         tags.secrets.retain(|path| path.root() == "defaultTags");
-        let (guard, shelf, tag_secrets) = (Guard::default(), Shelf::default(), Secrets::of([&tags]));
-        Ok(Self { registry, config, sessions, engine, cancel, guard, shelf, config_secrets, tag_secrets })
+        Ok(Self {
+            groups: Groups::default(),
+            shared_groups: SharedGroups::new(config.locks.store(&sessions)),
+            rules: Rules::new(config.concurrency_rules.iter().enumerate().map(|(at, rule)| rule.to_rule(at)).collect()),
+            arrivals: AtomicU64::default(),
+            guard: Guard::default(),
+            shelf: Shelf::default(),
+            tag_secrets: Secrets::of([&tags]),
+            registry,
+            config,
+            sessions,
+            engine,
+            cancel,
+            config_secrets,
+        })
     }
 }

@@ -3,6 +3,7 @@
 use awsmux_protocol::{Json, Object};
 use serde_json::json;
 
+use crate::concurrency::ConcurrencyInput;
 use crate::place::PlaceInputs;
 use crate::shape::{Field, Record, Shape};
 use crate::{Descriptor, Registry, VERSION, config, session};
@@ -13,6 +14,8 @@ impl Registry {
     pub fn schema(&self) -> Json {
         let mut types = Types::default();
         let config = types.object(INDEX, &config::SHAPE)["properties"].take();
+        // Defined here first, so that every module refers to this one.
+        types.object(INDEX, &Record::of::<ConcurrencyInput>());
         let resources: Object = self
             .kinds()
             .map(|kind| {

@@ -1,19 +1,20 @@
-//! Runs a request's AWS work under a deadline, and turns its failure into words.
+//! Admits a request's AWS work, runs it under a deadline, and turns its failure into words.
+//!
+//! Everyone waits in the same order: the group, its shared place, the rules, then locks on objects.
 
+use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use awsmux_protocol::{Properties, Urn};
+use awsmux_protocol::Object;
 use awsmux_scheduler::metrics::Active;
-use awsmux_scheduler::{Observer, Operation};
+use awsmux_scheduler::{GroupSpec, Lease, Membership, Observer, Operation, Ticket};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
+use crate::concurrency::group_of;
 use crate::place::Place;
-use crate::run::Run;
-use crate::secrets::Secrets;
+use crate::request::Request;
 use crate::{Cx, Descriptor, Error, Result};
 
 pub(crate) const PANICKED: &str = "awsmux has a bug: this request panicked. Other requests are not affected";
@@ -28,6 +29,10 @@ pub(crate) enum Action {
 }
 
 impl Action {
+    fn writes(self) -> bool {
+        !matches!(self, Self::Read | Self::Invoke)
+    }
+
     fn verb(self) -> &'static str {
         match self {
             Self::Create => "create",
@@ -37,83 +42,6 @@ impl Action {
             Self::Invoke => "invoke",
         }
     }
-}
-
-/// One request of the engine.
-pub(crate) struct Request {
-    pub run: Arc<Run>,
-    pub urn: Arc<Urn>,
-    /// The secrets in everything that the request carries.
-    pub secrets: Secrets,
-    /// From `customTimeouts`.
-    timeout: Option<Duration>,
-    warned: AtomicBool,
-}
-
-impl Request {
-    pub(crate) fn new<'a>(
-        run: Arc<Run>,
-        urn: String,
-        seconds: f64,
-        carried: impl IntoIterator<Item = &'a Properties>,
-    ) -> Arc<Self> {
-        let secrets = Secrets::of(carried).with_texts(&run.tag_secrets);
-        let timeout = Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero());
-        Arc::new(Self { run, urn: Arc::new(Urn::new(urn)), secrets, timeout, warned: AtomicBool::new(false) })
-    }
-
-    pub(crate) fn redact(&self, message: &str) -> String {
-        self.run.config_secrets.redact(&self.secrets.redact(message))
-    }
-
-    pub(crate) fn warn(&self, message: &str) {
-        self.warned.store(true, Ordering::Relaxed);
-        self.run.engine.warn(self.urn.as_str(), self.redact(message));
-    }
-
-    /// Lets warnings reach the engine before the answer does.
-    pub(crate) async fn flush(&self) {
-        if self.warned.load(Ordering::Relaxed) {
-            self.run.engine.flush().await;
-        }
-    }
-
-    /// Whether the account is closed and the user has asked to make no call in it.
-    pub(crate) fn skips_forgotten(&self, place: &Place, outcome: &str) -> bool {
-        let account = &place.handle.account;
-        let forgotten = self.run.sessions.is_forgotten(account);
-        if forgotten {
-            self.warn(&format!("account {account} is in AWSMUX_FORGET_ACCOUNTS: {outcome} without calling AWS"));
-        }
-        forgotten
-    }
-
-    pub(crate) fn job(self: &Arc<Self>, action: Action, descriptor: &Descriptor) -> Job {
-        let budget = self.timeout.or(self.run.config.timeouts.of(action)).unwrap_or(descriptor.traits.timeout);
-        let operation = Operation::new(budget, &self.run.cancel, self.clone());
-        Job {
-            request: self.clone(),
-            action,
-            name: descriptor.name().to_owned(),
-            operation,
-            active: Active::new(action.verb()),
-        }
-    }
-}
-
-impl Observer for Request {
-    fn progress(&self, message: &str) {
-        self.run.engine.progress(self.urn.as_str(), self.redact(message));
-    }
-}
-
-/// A request's work in AWS: in one place, or in one for each region.
-pub(crate) struct Job {
-    request: Arc<Request>,
-    action: Action,
-    name: String,
-    operation: Operation,
-    active: Active,
 }
 
 pub(crate) trait Work<'a, T>: FnOnce(Arc<Cx>) -> BoxFuture<'a, Result<T>> {}
@@ -126,17 +54,67 @@ pub(crate) struct Setback {
     pub created: Option<String>,
 }
 
-impl Job {
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self { error, created: None }
+    }
+}
+
+/// A request's work in AWS: in one place, or in one for each region.
+pub(crate) struct Job<'d> {
+    request: Arc<Request>,
+    action: Action,
+    descriptor: &'d Descriptor,
+    group: Option<GroupSpec>,
+    operation: Operation,
+    membership: Option<Membership>,
+    lease: Option<Arc<dyn Lease>>,
+}
+
+impl Request {
+    pub(crate) fn job<'d>(self: &Arc<Self>, action: Action, descriptor: &'d Descriptor) -> Job<'d> {
+        let budget = self.timeout.or(self.run.config.timeouts.of(action)).unwrap_or(descriptor.traits.timeout);
+        let operation = Operation::new(budget, &self.run.cancel, self.clone());
+        Job { request: self.clone(), action, descriptor, group: None, operation, membership: None, lease: None }
+    }
+}
+
+impl Job<'_> {
+    /// Makes the job a member of the group that these inputs or outputs name, if any.
+    pub(crate) fn in_group_of(self, values: &Object) -> Self {
+        Self { group: group_of(values).filter(|_| self.action.writes()), ..self }
+    }
+
     /// Does all of the job in one place.
-    pub(crate) async fn finish_in<'a, T>(self, place: &Place, work: impl Work<'a, T>) -> Result<T, Setback> {
-        let outcome = self.work_in(place, self.request.clone(), work).await;
-        let setback = |setback: Setback| Setback { error: self.failure(place, &setback.error), ..setback };
-        let outcome = outcome.map_err(setback);
-        self.finish(outcome.is_ok());
+    pub(crate) async fn finish_in<'a, T>(mut self, place: &Place, work: impl Work<'a, T>) -> Result<T, Setback> {
+        let outcome = match self.join_group().await {
+            Ok(()) => self.work_in(place, self.request.clone(), work).await,
+            Err(error) => Err(error.into()),
+        };
+        let outcome = outcome.map_err(|setback| Setback { error: self.failure(place, &setback.error), ..setback });
+        self.finish(outcome.is_ok()).await;
         outcome
     }
 
-    /// Does a part of the job, with a deadline of its own.
+    pub(crate) async fn join_group(&mut self) -> Result<()> {
+        let (Some(group), run) = (&self.group, &self.request.run) else { return Ok(()) };
+        let refused = |cause: &dyn Display| Error::refused(cause.to_string());
+        let mut membership = run.groups.join(group, &self.operation).await.map_err(|cause| refused(&cause))?;
+        let group = GroupSpec { shared: group.shared || membership.spec().shared, ..membership.spec() };
+        if group.shared {
+            let reason = format!("a place in the group {:?}, which other stacks share", group.name);
+            let place = self.operation.queue("shared", || reason.clone(), run.shared_groups.acquire(&group)).await;
+            let lease = place.map_err(Error::stopped(format!("waiting for {reason}")))?.map_err(Error::Refused)?;
+            self.operation.depend_on(lease.clone());
+            self.lease = Some(lease);
+            membership.check_tolerance().map_err(|cause| refused(&cause))?;
+        }
+        membership.counts_as_failed = true;
+        self.membership = Some(membership);
+        Ok(())
+    }
+
+    /// Does a part of the job, with its own turn under the rules and its own deadline.
     pub(crate) async fn work_in<'a, T>(
         &self,
         place: &Place,
@@ -144,11 +122,17 @@ impl Job {
         work: impl Work<'a, T>,
     ) -> Result<T, Setback> {
         let operation = self.operation.branch(observer);
-        let cx = self.enter(place, &operation).map_err(|error| Setback { error, created: None })?;
+        let (kind, account, region) = (&self.descriptor.token, &place.handle.account, &place.region);
+        let ticket = Ticket { kind, writes: self.action.writes(), account, region };
+        let _permits =
+            self.request.run.rules.admit(&ticket, &operation).await.map_err(Error::stopped("waiting for its turn"))?;
+        let cx = self.enter(place, &operation)?;
+        let mut active = Active::new(self.action.verb());
         let outcome = match AssertUnwindSafe(operation.run(work(cx.clone()))).catch_unwind().await {
             Ok(outcome) => outcome.unwrap_or_else(|why| Err(Error::stopped("working")(why))),
             Err(_) => Err(Error::refused(PANICKED)),
         };
+        active.succeeded = outcome.is_ok();
         outcome.map_err(|error| Setback { error, created: cx.take_created() })
     }
 
@@ -159,12 +143,23 @@ impl Job {
         Ok(Arc::new(Cx::new(aws, self.request.clone(), place.clone())))
     }
 
-    pub(crate) fn failure(&self, place: &Place, cause: &dyn std::fmt::Display) -> Error {
-        Error::refused(format!("cannot {} {} in {}: {cause}", self.action.verb(), self.name, place.target()))
+    pub(crate) fn failure(&self, place: &Place, cause: &dyn Display) -> Error {
+        Error::refused(format!(
+            "cannot {} {} in {}: {cause}",
+            self.action.verb(),
+            self.descriptor.name(),
+            place.target()
+        ))
     }
 
-    pub(crate) fn finish(mut self, succeeded: bool) {
-        self.active.succeeded = succeeded;
+    pub(crate) async fn finish(mut self, succeeded: bool) {
+        // The shared place goes first, or the next member here would find it taken and have to poll.
+        if let Some(lease) = self.lease.take() {
+            lease.release().await;
+        }
+        if let Some(membership) = &mut self.membership {
+            membership.counts_as_failed = !succeeded;
+        }
         tracing::info!(urn = self.request.urn.as_str(), operation = self.action.verb(), succeeded, "operation");
     }
 }

@@ -1,5 +1,7 @@
 //! The plugin's entry point.
 
+mod telemetry;
+
 use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -64,13 +66,16 @@ fn serve(engine_address: Option<&str>) -> std::io::Result<()> {
     }));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build()?;
     let outcome = runtime.block_on(async {
-        let provider = Provider::new(registry(), engine_address);
+        let trouble = telemetry::start().await;
+        let provider =
+            Provider::new(registry(), engine_address).warning_of(trouble).on_cancel(telemetry::write_metrics_file);
         let ended = async {
             tokio::select! {
                 _ = tokio::signal::ctrl_c() => {}
                 () = Engine::gone(engine_address.unwrap_or_default()), if engine_address.is_some() => {}
             }
             provider.wind_down().await;
+            telemetry::write_metrics_file();
             tokio::time::sleep(LINGER).await;
         };
         tokio::select! {

@@ -125,6 +125,14 @@ impl Aws {
         Call { attempts: Attempts::new(self, &service.info, api, Policy::default()), attempt: Box::new(attempt) }
     }
 
+    /// Waits for about `length` before something is tried again.
+    pub async fn pause(&self, length: Duration) -> Result<()> {
+        self.operation
+            .sleep(length.mul_f64(0.5 + fastrand::f64()))
+            .await
+            .map_err(Error::stopped("waiting to try again"))
+    }
+
     /// Asks `probe` until it gives a value or the operation ends. `what` completes "waiting for".
     pub async fn wait_for<T, F>(&self, what: &str, probe: impl Fn() -> F) -> Result<T>
     where

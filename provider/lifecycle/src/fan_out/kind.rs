@@ -18,9 +18,10 @@ use crate::diff::{all_outputs, echo, region_change, session_change, split_tag_ch
 use crate::guard::Claim;
 use crate::kind::{Diff, Failure, Kind, Stored};
 use crate::place::{Place, REGION, Target, check_partition, text};
+use crate::request::Request;
 use crate::resource::{decode, encode};
 use crate::shape::{Change, Record};
-use crate::work::{Action, Request};
+use crate::work::Action;
 use crate::{Descriptor, Error, Problems, Result};
 
 const REGIONS: &str = "regions";
@@ -158,6 +159,7 @@ impl<F: FanOut> FanOutKind<F> {
             descriptor: &self.descriptor,
             action,
             place: &place,
+            values: inputs,
             plan: &planned.plan,
             wanted: &planned.regions,
         };
@@ -257,6 +259,7 @@ impl<F: FanOut> Kind for FanOutKind<F> {
             descriptor: &self.descriptor,
             action: Action::Read,
             place: &place,
+            values: &stored.outputs,
             plan: &planned.plan,
             wanted: &planned.regions,
         };
@@ -288,8 +291,16 @@ impl<F: FanOut> Kind for FanOutKind<F> {
         }
         let plan = &self.planned(request, &stored.outputs)?.plan;
         let held: Vec<_> = ledger.0.keys().cloned().collect();
-        Spread { request, descriptor: &self.descriptor, action: Action::Delete, place: &place, plan, wanted: &[] }
-            .run(&mut ledger, &held)
-            .await
+        Spread {
+            request,
+            descriptor: &self.descriptor,
+            action: Action::Delete,
+            place: &place,
+            values: &stored.outputs,
+            plan,
+            wanted: &[],
+        }
+        .run(&mut ledger, &held)
+        .await
     }
 }

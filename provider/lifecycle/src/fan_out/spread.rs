@@ -13,8 +13,9 @@ use super::ledger::Ledger;
 use super::region::Region;
 use super::{FanOut, Parts};
 use crate::place::Place;
-use crate::work::{Action, Job, Request};
-use crate::{Descriptor, Result};
+use crate::request::Request;
+use crate::work::{Action, Job};
+use crate::{Descriptor, Object, Result};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -31,6 +32,8 @@ pub(super) struct Spread<'a, F> {
     pub descriptor: &'a Descriptor,
     pub action: Action,
     pub place: &'a Place,
+    /// The inputs, or the outputs where there are no new inputs.
+    pub values: &'a Object,
     pub plan: &'a F,
     /// The regions that the plan covers. Any other region in the ledger is dropped.
     pub wanted: &'a [String],
@@ -42,7 +45,8 @@ impl<F: FanOut> Spread<'_, F> {
         if regions.is_empty() {
             return Ok(());
         }
-        let job = self.request.job(self.action, self.descriptor);
+        let mut job = self.request.job(self.action, self.descriptor).in_group_of(self.values);
+        job.join_group().await.map_err(|error| job.failure(&self.place.in_region(""), &error))?;
         for region in regions {
             ledger.0.entry(region.clone()).or_default();
         }
@@ -68,11 +72,11 @@ impl<F: FanOut> Spread<'_, F> {
             true => Ok(()),
             false => Err(job.failure(&self.place.in_region(""), &report(failures, regions.len()))),
         };
-        job.finish(outcome.is_ok());
+        job.finish(outcome.is_ok()).await;
         outcome
     }
 
-    async fn run_region(&self, job: &Job, region: &String, parts: &mut Parts) -> Result<(), String> {
+    async fn run_region(&self, job: &Job<'_>, region: &String, parts: &mut Parts) -> Result<(), String> {
         let before = parts.clone();
         let keys = if self.wanted.contains(region) { self.plan.keys(region) } else { Vec::new() };
         let (stays, working_parts) = (!keys.is_empty(), &mut *parts);

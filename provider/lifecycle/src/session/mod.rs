@@ -14,11 +14,13 @@ use serde::Serialize;
 
 use crate::autoname::Naming;
 use crate::check::check_shape;
+use crate::concurrency::{CONCURRENCY, with_concurrency};
 use crate::kind::{Diff, Failure, Kind, Stored};
 use crate::place::{Place, TARGET, switched_account, text};
+use crate::request::Request;
 use crate::resource::{decode, encode};
 use crate::shape::{Change, Record};
-use crate::work::{Action, Request};
+use crate::work::Action;
 use crate::{Descriptor, Error, Problems, Result, Traits};
 
 pub(crate) const TOKEN: &str = "awsmux:index:Session";
@@ -40,13 +42,16 @@ struct Outputs {
     region: Option<String>,
 }
 
-fn outputs(handle: &Handle) -> Object {
+fn outputs(handle: &Handle, given: &Object) -> Object {
     let arn = handle.hops.last().and_then(|hop| match &hop.target {
         HopTarget::Role(arn) => Some(arn.clone()),
         HopTarget::Account(_) => None,
     });
     let (account_id, partition) = (handle.account.clone(), handle.partition.to_string());
-    encode(&Outputs { account_id, partition, arn, handle: handle.to_string(), region: handle.region.clone() })
+    let mut outputs =
+        encode(&Outputs { account_id, partition, arn, handle: handle.to_string(), region: handle.region.clone() });
+    outputs.extend(given.get(CONCURRENCY).map(|group| (CONCURRENCY.to_owned(), group.clone())));
+    outputs
 }
 
 /// Check pins the whole handle.
@@ -61,41 +66,45 @@ fn implied_account(olds: &Object, news: &Object) -> Option<String> {
     pinned(olds).filter(|_| unnamed && same_start).map(|handle| handle.account)
 }
 
-pub(crate) struct SessionKind(Descriptor);
+pub(crate) struct SessionKind {
+    descriptor: Descriptor,
+    inputs: Record,
+}
 
 impl SessionKind {
     pub(crate) fn new() -> Self {
         let traits =
             Traits::GLOBAL.refusing(&[("accessKey", STORE_ONCE), ("secretKey", STORE_ONCE), ("token", STORE_ONCE)]);
-        Self(Descriptor {
+        let descriptor = Descriptor {
             token: TOKEN.into(),
             inputs: Record::of::<Session>(),
             outputs: Record::of::<Outputs>(),
             traits,
-        })
+        };
+        Self { inputs: with_concurrency(&descriptor.inputs), descriptor }
     }
 }
 
 #[async_trait]
 impl Kind for SessionKind {
     fn descriptor(&self) -> &Descriptor {
-        &self.0
+        &self.descriptor
     }
 
     fn inputs(&self) -> &Record {
-        &self.0.inputs
+        &self.inputs
     }
 
     fn outputs(&self) -> Record {
-        self.0.outputs.clone()
+        self.descriptor.outputs.clone()
     }
 
     async fn check(&self, request: &Request, _: &Naming<'_>, olds: &Object, news: &mut Properties) -> Problems {
-        let mut problems = check_shape(&self.0, self.inputs(), &mut news.values);
+        let mut problems = check_shape(&self.descriptor, self.inputs(), &mut news.values);
         news.secrets.iter().for_each(|path| problems.add(path.clone(), format!("cannot be secret: {STORE_ONCE}")));
         let mut handle = None;
-        if problems.is_empty() && !news.values.values().any(has_unknown) {
-            let session: Session = decode(&self.0.inputs, &news.values).unwrap_or_default();
+        if problems.is_empty() && !news.values.iter().any(|(name, value)| name != CONCURRENCY && has_unknown(value)) {
+            let session: Session = decode(&self.descriptor.inputs, &news.values).unwrap_or_default();
             handle = session
                 .handle(&request.run.sessions)
                 .await
@@ -113,7 +122,7 @@ impl Kind for SessionKind {
     fn ignore_changes(&self, _: &[String], _: &Stored, _: &mut Object) {}
 
     fn diff(&self, _: &Request, old: &Stored, news: &Object, _: bool) -> Result<Diff> {
-        let mut changes = self.0.inputs.changes(&old.inputs, news);
+        let mut changes = self.descriptor.inputs.changes(&old.inputs, news);
         if changes.is_empty() && text(news, TARGET) != Some(&old.id) {
             changes.push(Change::update(Path::of(TARGET)));
         }
@@ -124,10 +133,10 @@ impl Kind for SessionKind {
     fn preview(&self, _: Option<&Stored>, news: &Object) -> (String, Object) {
         let given = |name: &String| news.get(name).cloned().unwrap_or_else(unknown);
         match pinned(news) {
-            Some(handle) => (handle.to_string(), outputs(&handle)),
+            Some(handle) => (handle.to_string(), outputs(&handle, news)),
             None => (
                 String::new(),
-                self.0.outputs.fields.iter().map(|field| (field.name.clone(), given(&field.name))).collect(),
+                self.descriptor.outputs.fields.iter().map(|field| (field.name.clone(), given(&field.name))).collect(),
             ),
         }
     }
@@ -137,21 +146,22 @@ impl Kind for SessionKind {
         let place = Place { handle, region: String::new() };
         if !request.skips_forgotten(&place, "created") {
             let entered = request
-                .job(Action::Create, &self.0)
+                .job(Action::Create, &self.descriptor)
+                .in_group_of(inputs)
                 .finish_in(&place, |cx| async move { cx.authenticate().await }.boxed());
             entered.await.map_err(|setback| setback.error)?;
         }
-        Ok((place.handle.to_string(), outputs(&place.handle)))
+        Ok((place.handle.to_string(), outputs(&place.handle, inputs)))
     }
 
     async fn read(&self, _: &Arc<Request>, stored: Stored) -> Result<Option<Stored>> {
         let handle =
             stored.id.parse().map_err(|cause| Error::refused(format!("a Session's id is its handle: {cause}")))?;
-        Ok(Some(Stored { outputs: outputs(&handle), ..stored }))
+        Ok(Some(Stored { outputs: outputs(&handle, &stored.outputs), ..stored }))
     }
 
-    async fn update(&self, _: &Arc<Request>, old: &Stored, _: &Object) -> Result<Object, Failure> {
-        Ok(old.outputs.clone())
+    async fn update(&self, _: &Arc<Request>, old: &Stored, news: &Object) -> Result<Object, Failure> {
+        Ok(self.preview(Some(old), news).1)
     }
 
     async fn delete(&self, _: &Arc<Request>, _: &Stored) -> Result<()> {

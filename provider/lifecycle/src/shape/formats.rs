@@ -1,7 +1,10 @@
 //! What a string must look like, and which spellings of it mean the same.
 
+use std::net::IpAddr;
+
 use awsmux_protocol::Json;
-use awsmux_sessions::{Arn, HandleError, check_region, is_account_id, parse_duration};
+use awsmux_sessions::{Arn, HandleError, SessionRef, check_region, is_account_id, parse_duration};
+use ipnet::IpNet;
 
 /// Errors never repeat the text, which may be secret.
 pub struct Format {
@@ -25,7 +28,9 @@ static FORMATS: &[Format] = &[
     Format::checked("account-id", |text| require(is_account_id(text), &HandleError::AccountId.to_string())),
     Format::checked("arn", |text| Arn::parse(text).map(drop).map_err(|cause| format!("not an ARN: {cause}"))),
     Format::checked("bucket-name", bucket_name),
+    Format { name: "cidr", check: cidr, meaning: |text| Some(canonical_cidr(text).into()) },
     Format::checked("duration", |text| parse_duration(text).map(drop)),
+    Format::checked("handle", |text| text.parse::<SessionRef>().map(drop).map_err(|cause| cause.to_string())),
     Format { name: "json", check: |text| parse_json_text(text).map(drop), meaning: |text| parse_json_text(text).ok() },
     Format::checked("region", |text| check_region(text).map_err(|hint| format!("not a region's name; {hint}"))),
     Format::checked("role-arn", |text| Arn::parse_role(text).map(drop)),
@@ -38,6 +43,19 @@ static FORMATS: &[Format] = &[
 /// Parses JSON as editors save it, with or without a BOM.
 pub fn parse_json_text(text: &str) -> Result<Json, String> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| format!("not valid JSON: {cause}"))
+}
+
+/// A CIDR block as AWS writes it. Text that is none stays as it is.
+pub fn canonical_cidr(text: &str) -> String {
+    text.trim().parse::<IpNet>().map_or_else(|_| text.to_owned(), |block| block.to_string())
+}
+
+fn cidr(text: &str) -> Result<(), String> {
+    let block = text.trim().parse::<IpNet>().map_err(|_| match text.trim().parse::<IpAddr>() {
+        Ok(address) => format!("not a CIDR block; for one address, add /{}", IpNet::from(address).prefix_len()),
+        Err(_) => "not a CIDR block such as 10.0.0.0/16 or 2001:db8::/32".into(),
+    })?;
+    require(block == block.trunc(), "has address bits set beyond its prefix length, as 10.0.0.5/24 has for 10.0.0.0/24")
 }
 
 fn require(holds: bool, rule: &str) -> Result<(), String> {

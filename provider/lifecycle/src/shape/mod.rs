@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use awsmux_protocol::Json;
 pub use compare::{Change, ChangeKind};
-pub use formats::{Format, parse_json_text};
+pub use formats::{Format, canonical_cidr, parse_json_text};
 pub(crate) use validate::closest;
 
 #[derive(Clone, Default)]

@@ -16,8 +16,9 @@ use crate::diff::{all_outputs, echo, region_change, session_change, split_tag_ch
 use crate::guard::{Claim, ObjectKey, Verdict};
 use crate::kind::{Diff, Failure, Kind, Stored};
 use crate::place::{Place, Target};
+use crate::request::Request;
 use crate::shape::{Change, Record};
-use crate::work::{Action, Request};
+use crate::work::Action;
 use crate::{Descriptor, Error, Handler, Problems, Result};
 
 /// A hidden output: the last create or update failed. The engine's own note of that is lost in a refresh.
@@ -147,18 +148,19 @@ impl Kind for Single {
             return Ok(());
         }
         let (key, view) = (self.key(&place.target(), &stored.id), self.view(request, &stored.outputs));
-        let deleted = request.job(Action::Delete, self.descriptor()).finish_in(&place, |cx| {
-            async move {
-                let _lock = cx.lock(key).await?;
-                match request.run.guard.verdict(key, &request.urn) {
-                    Verdict::Delete => return self.handler.delete(&cx, &stored.id, Some(&view)).await,
-                    Verdict::Leave(reason) => cx.warn(&format!("{:?} is {reason}", stored.id)),
-                    Verdict::Refuse(reason) => return Err(Error::refused(format!("{:?} is {reason}", stored.id))),
+        let deleted =
+            request.job(Action::Delete, self.descriptor()).in_group_of(&stored.outputs).finish_in(&place, |cx| {
+                async move {
+                    let _lock = cx.lock(key).await?;
+                    match request.run.guard.verdict(key, &request.urn) {
+                        Verdict::Delete => return self.handler.delete(&cx, &stored.id, Some(&view)).await,
+                        Verdict::Leave(reason) => cx.warn(&format!("{:?} is {reason}", stored.id)),
+                        Verdict::Refuse(reason) => return Err(Error::refused(format!("{:?} is {reason}", stored.id))),
+                    }
+                    Ok(())
                 }
-                Ok(())
-            }
-            .boxed()
-        });
+                .boxed()
+            });
         deleted.await.map_err(|setback| setback.error)
     }
 }

@@ -10,8 +10,9 @@ use crate::diff::echo;
 use crate::import_id::ImportId;
 use crate::kind::{Kind, Stored};
 use crate::place::{Place, REGION, SESSION, TARGET, text};
+use crate::request::Request;
 use crate::tags::TAGS;
-use crate::work::{Action, Request};
+use crate::work::Action;
 use crate::{Observed, Result};
 
 impl Single {

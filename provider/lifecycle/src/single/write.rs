@@ -13,7 +13,8 @@ use crate::guard::{Claim, ObjectKey};
 use crate::import_id::ImportId;
 use crate::kind::{Failure, Kind, Stored};
 use crate::place::Place;
-use crate::work::{Action, Request};
+use crate::request::Request;
+use crate::work::Action;
 use crate::{Cx, Error, Handler, Observed, Occupant, Result};
 
 /// How long AWS may deny that an object exists after it has said that it made it.
@@ -70,7 +71,7 @@ impl Single {
         inputs: &Object,
     ) -> Result<(String, Object), Failure> {
         let (place, view) = (Place::of_known_inputs(inputs)?, &self.view(request, inputs));
-        let created = request.job(Action::Create, self.descriptor()).finish_in(&place, |cx| {
+        let created = request.job(Action::Create, self.descriptor()).in_group_of(inputs).finish_in(&place, |cx| {
             async move {
                 let _lock = match self.handler.id_of(view) {
                     Some(id) => Some(cx.lock(self.key(&cx.target(), &id)).await?),
@@ -128,7 +129,7 @@ impl Single {
         if !in_doubt && self.handler.changes(stored, wanted).iter().all(|change| change.local) {
             return Ok(self.outputs_from(news, &old.outputs, &old.outputs));
         }
-        let updated = request.job(Action::Update, self.descriptor()).finish_in(&place, |cx| {
+        let updated = request.job(Action::Update, self.descriptor()).in_group_of(news).finish_in(&place, |cx| {
             async move {
                 let _lock = cx.lock(key).await?;
                 match in_doubt {
