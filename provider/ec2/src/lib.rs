@@ -2,6 +2,10 @@
 
 mod filter;
 mod get_regions;
+mod prefix_list;
+mod tags;
+
+use std::time::Duration;
 
 use awsmux_lifecycle::Registry;
 use awsmux_scheduler::Rate;
@@ -9,6 +13,14 @@ use awsmux_sessions::{Service, ServiceInfo};
 
 static EC2: Service<aws_sdk_ec2::Client> =
     Service { info: ServiceInfo { rate, ..ServiceInfo::regional(&["ec2"]) }, build: aws_sdk_ec2::Client::new };
+
+/// How long EC2 may deny that an object exists after it has made it.
+const VISIBLE_WITHIN: Duration = Duration::from_secs(120);
+
+/// Made once for all attempts of a create, so that a lost reply makes no second object.
+fn client_token() -> String {
+    format!("awsmux-{:032x}", fastrand::u128(..))
+}
 
 /// The token buckets that AWS publishes for each account, region and API.
 fn rate(api: &str) -> Option<Rate> {
@@ -22,5 +34,8 @@ fn rate(api: &str) -> Option<Rate> {
 }
 
 pub fn register(registry: &mut Registry) {
-    registry.function::<get_regions::GetRegions>();
+    registry
+        .function::<get_regions::GetRegions>()
+        .resource::<prefix_list::list::ManagedPrefixList>()
+        .resource::<prefix_list::entry::ManagedPrefixListEntry>();
 }
