@@ -61,6 +61,15 @@ def _config_value(value: Any) -> Any:
     return value
 
 
+class _QuotingDumper(yaml.SafeDumper):
+    """Quotes every string: Pulumi reads 012345678901 as a number, though PyYAML does not."""
+
+
+_QuotingDumper.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"')
+)
+
+
 class Stack:
     """Each operation is one CLI process; all else is done on the backend's files."""
 
@@ -210,7 +219,7 @@ class Stack:
     def _write_config(self) -> None:
         config = {k: _config_value(v) for k, v in self.config.items() if v is not None}
         file = self.directory / f"Pulumi.{self.name}.yaml"
-        file.write_text(yaml.safe_dump({**STACK_SETTINGS, "config": config}))
+        file.write_text(yaml.dump({**STACK_SETTINGS, "config": config}, Dumper=_QuotingDumper))
 
     def _environment(self, overrides: Env | None) -> dict[str, str]:
         merged = {
