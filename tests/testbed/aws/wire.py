@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.sax.saxutils import escape
 
 Document = dict[str, Any]
@@ -46,7 +46,7 @@ class Reply:
 
     @property
     def error_code(self) -> str | None:
-        if self.status < 400:
+        if self.status < 300:
             return None
         found = re.search(rb'<Code>([^<]+)<|"__type": *"(?:[^"#]*#)?([^"]+)"', self.body)
         return (found[1] or found[2]).decode() if found else None
@@ -81,7 +81,11 @@ def parse(method: str, target: str, headers: dict[str, str], body: bytes) -> Req
         request.protocol = Protocol.JSON
         request.action = headers["x-amz-target"].rpartition(".")[2]
         request.params = json.loads(body or b"{}")
-    elif request.service != "s3" and "x-www-form-urlencoded" in headers.get("content-type", ""):
+    elif request.service == "s3":
+        request.params["Bucket"] = unquote(url.path.split("/")[1])
+        if owner := headers.get("x-amz-expected-bucket-owner"):
+            request.params["ExpectedBucketOwner"] = owner
+    elif "x-www-form-urlencoded" in headers.get("content-type", ""):
         request.protocol = Protocol.EC2 if request.service == "ec2" else Protocol.QUERY
         request.params = dict(parse_qsl(body.decode(), keep_blank_values=True))
         request.action = request.params.pop("Action", "")

@@ -12,6 +12,7 @@ from .container import Container
 from .ec2 import Ec2
 from .iam import Iam
 from .organizations import Organizations
+from .s3 import S3
 from .sso import Sso
 from .sts import Sts
 
@@ -23,8 +24,9 @@ class Services:
 
     def __init__(self, accounts: Accounts) -> None:
         self._accounts = accounts
+        self.s3 = S3(accounts)
         self.config_tags = ConfigTags(accounts)
-        self.config_recorders = ConfigRecorders(accounts, self.config_tags)
+        self.config_recorders = ConfigRecorders(accounts, self.config_tags, self.s3)
         self.config_rules = ConfigRules(accounts, self.config_tags)
         self.config_aggregation = ConfigAggregation(accounts, self.config_tags)
         self.container = Container(accounts)

@@ -8,6 +8,8 @@ from ..accounts import Accounts
 from ..wire import AwsError, Document
 from .base import Context, Place, Service, handles
 from .config_tags import ConfigTags
+from .s3 import S3
+from .s3_delivery import check_delivery
 
 SERVICE_LINKED_RECORDER = "AWSConfigurationRecorderForSecurityHub"
 
@@ -15,13 +17,13 @@ SERVICE_LINKED_RECORDER = "AWSConfigurationRecorderForSecurityHub"
 class ConfigRecorders(Service):
     name = "config"
 
-    def __init__(self, accounts: Accounts, tags: ConfigTags) -> None:
+    def __init__(self, accounts: Accounts, tags: ConfigTags, s3: S3) -> None:
         super().__init__(accounts)
         # For this many seconds after recording stops, the channel still cannot be deleted.
         self.stop_lag = 0.2
         # Where a service-linked recorder is listed, ahead of the customer's.
         self.service_linked: set[Place] = set()
-        self._tags = tags
+        self._tags, self._s3 = tags, s3
         self._kept: dict[Place, Document] = {}  # The fields that moto drops.
         self._stopped_at: dict[Place, float] = {}
 
@@ -82,6 +84,7 @@ class ConfigRecorders(Service):
         channel.setdefault("name", "default")
         if ":" in channel.get("s3BucketName", ""):
             raise AwsError("NoSuchBucketException", "The specified bucket does not exist.")
+        check_delivery(self._s3, call, channel)
         return call.forward()
 
     @handles("DeleteDeliveryChannel")
