@@ -43,19 +43,34 @@ struct Edit {
     add: Option<String>,
     /// A call with this edit may have taken effect.
     sent: AtomicBool,
+    /// Its resource has stopped waiting, so the state would not learn of a call with this edit.
+    ///
+    /// The resource sets this and then reads `sent`, and the batch does the reverse, so one sees the other.
+    withdrawn: AtomicBool,
 }
 
 impl Edit {
     fn new(cidr: &str, add: Option<String>) -> Arc<Self> {
-        Arc::new(Self { cidr: canonical_cidr(cidr), add, sent: AtomicBool::new(false) })
+        Arc::new(Self { cidr: canonical_cidr(cidr), add, sent: false.into(), withdrawn: false.into() })
+    }
+
+    async fn submit(self: &Arc<Self>, cx: &Cx, list: &str) -> Result<()> {
+        let outcome = cx.batched(list, self.clone()).await;
+        self.withdrawn.store(true, Ordering::SeqCst);
+        outcome
+    }
+
+    fn is_withdrawn(&self) -> bool {
+        self.withdrawn.load(Ordering::SeqCst)
     }
 
     /// The answer, if it is clear without a call.
     fn outcome(&self, list: &ManagedPrefixList, actual: &Entries) -> Option<Result<()>> {
         let refused = |reason: String| Some(Err(Error::refused(reason)));
         match (&self.add, actual.contains_key(&self.cidr)) {
+            _ if self.is_withdrawn() => refused("the change was withdrawn".into()),
             (None, present) => (!present).then_some(Ok(())),
-            (Some(_), true) if self.sent.load(Ordering::Relaxed) => Some(Ok(())),
+            (Some(_), true) if self.sent.load(Ordering::SeqCst) => Some(Ok(())),
             (Some(_), true) => refused(format!("{} already exists in the list", self.cidr)),
             (Some(_), false) => wrong_family(&self.cidr, list.address_family().unwrap_or_default()).and_then(refused),
         }
@@ -133,13 +148,16 @@ async fn apply(
             break;
         }
         let doubts = cx.operation().writes_in_doubt();
-        let before: Vec<_> = included.iter().map(|at| edits[*at].sent.swap(true, Ordering::Relaxed)).collect();
-        let outcome = modify(cx, &list, &add, &remove).await;
+        let before: Vec<_> = included.iter().map(|at| edits[*at].sent.swap(true, Ordering::SeqCst)).collect();
+        let outcome = match included.iter().any(|at| edits[*at].is_withdrawn()) {
+            true => Ok(false),
+            false => modify(cx, &list, &add, &remove).await,
+        };
         if matches!(outcome, Ok(true)) {
             await_change(cx, id).await?;
             included.iter().for_each(|at| answers[*at] = Some(Ok(())));
         } else if cx.operation().writes_in_doubt() == doubts {
-            included.iter().zip(before).for_each(|(at, sent)| edits[*at].sent.store(sent, Ordering::Relaxed));
+            included.iter().zip(before).for_each(|(at, sent)| edits[*at].sent.store(sent, Ordering::SeqCst));
         }
         outcome?;
     }
@@ -162,8 +180,8 @@ impl Resource for ManagedPrefixListEntry {
     async fn create(&self, cx: &Cx) -> Result<String> {
         let (id, edit) =
             (self.id().unwrap_or_default(), Edit::new(&self.cidr, Some(self.description.clone().unwrap_or_default())));
-        let outcome = cx.batched(&self.prefix_list_id, edit.clone()).await;
-        if edit.sent.load(Ordering::Relaxed) {
+        let outcome = edit.submit(cx, &self.prefix_list_id).await;
+        if edit.sent.load(Ordering::SeqCst) {
             cx.created(&id);
         }
         outcome.map(|()| id)
@@ -186,6 +204,6 @@ impl Resource for ManagedPrefixListEntry {
 
     async fn delete(&self, cx: &Cx, id: &str) -> Result<()> {
         let (list, cidr) = split(id)?;
-        cx.batched(list, Edit::new(cidr, None)).await
+        Edit::new(cidr, None).submit(cx, list).await
     }
 }
