@@ -69,6 +69,7 @@ install: release sdk/python ## Install the optimised provider as a Pulumi plugin
 
 bench: release tools sdk/python-installed ## Measure the optimised provider; options go in BENCH_ARGS
 	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.rollout $(BENCH_ARGS)
+	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.isolation
 
 # Checks
 

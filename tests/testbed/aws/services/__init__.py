@@ -10,6 +10,7 @@ from .config_rules import ConfigRules
 from .config_tags import ConfigTags
 from .container import Container
 from .ec2 import Ec2
+from .ec2_prefix_lists import Ec2PrefixLists
 from .iam import Iam
 from .organizations import Organizations
 from .s3 import S3
@@ -31,6 +32,7 @@ class Services:
         self.config_aggregation = ConfigAggregation(accounts, self.config_tags)
         self.container = Container(accounts)
         self.ec2 = Ec2(accounts)
+        self.ec2_prefix_lists = Ec2PrefixLists(accounts)
         self.iam = Iam(accounts)
         self.organizations = Organizations(accounts)
         self.sso = Sso(accounts)
