@@ -140,20 +140,16 @@ impl ResourceProvider for Provider {
     async fn configure(&self, request: Request<rpc::ConfigureRequest>) -> Answer<rpc::ConfigureResponse> {
         let provider = self.clone();
         self.isolate(async move {
-            let cancel = CancellationToken::new();
+            let (request, cancel) = (request.into_inner(), CancellationToken::new());
             let engine = locked(&provider.link).engine.clone();
-            let run = Run::new(
-                provider.registry,
-                Properties::decode(request.into_inner().args),
-                engine.clone(),
-                cancel.clone(),
-            )
-            .await;
+            let run =
+                Run::new(provider.registry, Properties::decode(request.args), engine.clone(), cancel.clone()).await;
             let run = run.map_err(|error| {
                 Status::invalid_argument(format!("the awsmux provider cannot be configured: {error}"))
             })?;
             provider.warnings.into_iter().for_each(|warning| engine.warn("", warning));
-            let run = Arc::new(run);
+            let own_reference = request.urn.zip(request.id).map(|(urn, id)| format!("{urn}::{id}"));
+            let run = Arc::new(Run { own_reference, ..run });
             tokio::spawn(crate::stall::watch(Arc::downgrade(&run)));
             *locked(&provider.link) = Link { engine, cancel, run: Some(run) };
             Ok(rpc::ConfigureResponse {
@@ -193,6 +189,10 @@ impl ResourceProvider for Provider {
 
     async fn invoke(&self, request: Request<rpc::InvokeRequest>) -> Answer<rpc::InvokeResponse> {
         self.isolate(self.run()?.invoke(request.into_inner())).await
+    }
+
+    async fn construct(&self, request: Request<rpc::ConstructRequest>) -> Answer<rpc::ConstructResponse> {
+        self.isolate(self.run()?.construct(request.into_inner())).await
     }
 
     async fn cancel(&self, _: Request<()>) -> Answer<()> {

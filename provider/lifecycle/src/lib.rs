@@ -6,6 +6,7 @@
 mod autoname;
 mod batch;
 mod check;
+pub mod component;
 mod concurrency;
 mod config;
 mod context;
@@ -36,7 +37,7 @@ mod tags;
 mod work;
 
 pub use autoname::Autoname;
-pub use awsmux_protocol::{Json, Object, Path};
+pub use awsmux_protocol::{Json, Object, Path, UNKNOWN};
 pub use awsmux_sessions::{Error, Result, ResultExt};
 pub use batch::{BatchLimits, Batched};
 pub use context::Cx;
@@ -57,6 +58,7 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::sdk::{all_pages, non_empty, sdk_list, sdk_value, string, strings};
+    pub use crate::shape::Policy;
     pub use crate::{Autoname, Cx, Error, Found, Function, NoOutputs, Occupant, Path, Problems, Resource, Result};
     pub use crate::{ResultExt, TagChanges, Tags, Traits};
 }

@@ -1,25 +1,28 @@
 //! The provider's types by token. A type's shape is built when it is first used.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::sync::{Arc, LazyLock};
 
+use crate::component::{Component, ComponentType};
 use crate::fan_out::{FanOut, FanOutKind};
 use crate::function::FunctionType;
 use crate::kind::Kind;
 use crate::resource::Typed;
 use crate::session::{self, SessionKind};
-use crate::shape::closest;
+use crate::shape::{Record, closest};
 use crate::single::Single;
-use crate::{Error, Function, Handler, Resource, Result};
+use crate::{Descriptor, Error, Function, Handler, Resource, Result};
 
 pub struct Registry {
     kinds: BTreeMap<&'static str, LazyLock<Arc<dyn Kind>>>,
     functions: BTreeMap<&'static str, LazyLock<Arc<FunctionType>>>,
+    components: BTreeMap<&'static str, LazyLock<Arc<dyn ComponentType>>>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let mut registry = Self { kinds: BTreeMap::new(), functions: BTreeMap::new() };
+        let mut registry = Self { kinds: BTreeMap::new(), functions: BTreeMap::new(), components: BTreeMap::new() };
         registry.kinds.insert(session::TOKEN, LazyLock::new(|| Arc::new(SessionKind::new())));
         registry
     }
@@ -39,6 +42,24 @@ impl Registry {
     pub fn function<F: Function>(&mut self) -> &mut Self {
         self.functions.insert(F::TOKEN, LazyLock::new(|| Arc::new(FunctionType::of::<F>())));
         self
+    }
+
+    pub fn component<C: Component>(&mut self) -> &mut Self {
+        self.components.insert(C::TOKEN, LazyLock::new(|| Arc::new(PhantomData::<C>)));
+        self
+    }
+
+    /// A registered resource's inputs, without those that every resource has.
+    pub fn own_inputs(&self, token: &str) -> Record {
+        self.kinds[token].descriptor().inputs.clone()
+    }
+
+    pub(crate) fn component_type(&self, token: &str) -> Result<Arc<dyn ComponentType>> {
+        find(&self.components, token)
+    }
+
+    pub(crate) fn components(&self) -> impl Iterator<Item = Descriptor> {
+        self.components.values().map(|component| component.descriptor(self))
     }
 
     pub(crate) fn kind(&self, token: &str) -> Result<Arc<dyn Kind>> {

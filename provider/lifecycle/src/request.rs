@@ -55,7 +55,9 @@ impl Request {
         let account = &place.handle.account;
         let forgotten = self.run.sessions.is_forgotten(account);
         if forgotten {
-            self.warn(&format!("account {account} is in AWSMUX_FORGET_ACCOUNTS: {outcome} without calling AWS"));
+            self.warn(&format!(
+                "account {account} is closed, or in AWSMUX_FORGET_ACCOUNTS: {outcome} without calling AWS"
+            ));
         }
         forgotten
     }

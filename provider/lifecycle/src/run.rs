@@ -19,6 +19,8 @@ pub(crate) struct Run {
     pub sessions: Arc<Sessions>,
     pub engine: Engine,
     pub cancel: CancellationToken,
+    /// `<urn>::<id>` of this provider, for a component's children. Old engines do not tell.
+    pub own_reference: Option<String>,
     pub groups: Groups,
     pub shared_groups: SharedGroups,
     pub rules: Rules,
@@ -51,6 +53,7 @@ impl Run {
         let mut tags = parsed.properties;
         tags.secrets.retain(|path| path.root() == "defaultTags");
         Ok(Self {
+            own_reference: None,
             groups: Groups::default(),
             shared_groups: SharedGroups::new(config.locks.store(&sessions)),
             rules: Rules::new(config.concurrency_rules.iter().enumerate().map(|(at, rule)| rule.to_rule(at)).collect()),

@@ -16,12 +16,18 @@ impl Registry {
         let config = types.object(INDEX, &config::SHAPE)["properties"].take();
         // Defined here first, so that every module refers to this one.
         types.object(INDEX, &Record::of::<ConcurrencyInput>());
-        let resources: Object = self
+        let mut resources: Object = self
             .kinds()
             .map(|kind| {
                 (kind.descriptor().token.clone(), types.resource(kind.descriptor(), kind.inputs(), &kind.outputs()))
             })
             .collect();
+        for descriptor in self.components() {
+            let mut component = types.resource(&descriptor, &descriptor.inputs, &descriptor.outputs);
+            component["isComponent"] = true.into();
+            component.as_object_mut().map(|component| component.remove("stateInputs"));
+            resources.insert(descriptor.token, component);
+        }
         let functions: Object =
             self.functions().map(|f| (f.descriptor.token.clone(), types.function(&f.descriptor))).collect();
         json!({
@@ -131,6 +137,9 @@ impl Types {
             Shape::Text(_) => json!({"type": "string"}),
             Shape::Session => {
                 json!({"oneOf": [{"type": "string"}, {"$ref": format!("#/resources/{}", session::TOKEN)}]})
+            }
+            Shape::Policy => {
+                json!({"oneOf": [{"type": "string"}, self.reference(module, &Shape::Map(Box::default()))]})
             }
             Shape::List { item, .. } => json!({"type": "array", "items": self.reference(module, item)}),
             Shape::Map(item) => json!({"type": "object", "additionalProperties": self.reference(module, item)}),

@@ -87,8 +87,16 @@ impl Secrets {
 
     /// Marks as secret the same properties as in the sources, and any text that holds a secret.
     pub(crate) fn protect(&self, values: Object) -> Properties {
-        let mut properties = Properties::plain(values);
-        properties.secrets.extend(self.paths.iter().filter(|path| path.get(&properties.values).is_some()).cloned());
+        let same = self.paths.iter().filter(|path| path.get(&values).is_some()).cloned().collect();
+        self.mark_texts(Properties { secrets: same, ..Properties::plain(values) })
+    }
+
+    /// For values whose properties are not those of the sources.
+    pub(crate) fn protect_texts(&self, values: Object) -> Properties {
+        self.mark_texts(Properties::plain(values))
+    }
+
+    fn mark_texts(&self, mut properties: Properties) -> Properties {
         if !self.texts.is_empty() {
             for (name, value) in &properties.values {
                 self.mark(value, Path::of(name), &mut properties.secrets);

@@ -76,6 +76,10 @@ impl Groups {
         Ok(membership)
     }
 
+    pub fn count_failure(&self, spec: &GroupSpec) {
+        locked(&self.group(spec).state).failures += 1;
+    }
+
     fn group(&self, spec: &GroupSpec) -> Arc<Group> {
         let new = || {
             let state = State { spec: spec.clone(), declared_by: None, surplus: 0, failures: 0 };

@@ -1,6 +1,6 @@
 //! Resolves sessions to handles, and handles to chains of credentials.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -33,6 +33,7 @@ enum LinkKey {
 pub struct Sessions {
     transport: Arc<Transport>,
     overrides: Overrides,
+    closed: Mutex<HashSet<String>>,
     profiles: Profiles,
     provider_hops: Vec<Hop>,
     /// One small entry for each distinct role of the program. Evicting one would repeat its AssumeRole.
@@ -44,7 +45,14 @@ impl Sessions {
     pub async fn new(settings: AwsSettings, overrides: Overrides, attempt_timeout: Duration) -> Result<Arc<Self>> {
         let (profiles, provider_hops) = (Profiles::load(&settings).await, settings.provider_hops());
         let transport = Arc::new(Transport::new(settings, attempt_timeout).await?);
-        Ok(Arc::new(Self { transport, overrides, profiles, provider_hops, links: Mutex::default() }))
+        Ok(Arc::new(Self {
+            transport,
+            overrides,
+            closed: Mutex::default(),
+            profiles,
+            provider_hops,
+            links: Mutex::default(),
+        }))
     }
 
     /// The provider's region, else the environment's.
@@ -57,7 +65,12 @@ impl Sessions {
     }
 
     pub fn is_forgotten(&self, account: &str) -> bool {
-        self.overrides.forgotten.contains(account)
+        self.overrides.forgotten.contains(account) || locked(&self.closed).contains(account)
+    }
+
+    /// Treats an account that is known to be closed as if it were in `AWSMUX_FORGET_ACCOUNTS`.
+    pub fn forget(&self, account: &str) {
+        locked(&self.closed).insert(account.to_owned());
     }
 
     /// Whether an entry of the `credentials` map holds keys, and whether it holds an external id.

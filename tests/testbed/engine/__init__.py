@@ -1,7 +1,7 @@
 """Drives the real `pulumi` CLI, and reports what it did."""
 
 from .hosts import Program, Project
-from .program import invoke, provider, read, resource, session
+from .program import component, invoke, provider, read, resource, session
 from .result import Diagnostic, Result, Step
 from .run import Run
 from .secrets import Secret
@@ -20,6 +20,7 @@ __all__ = [
     "Stack",
     "State",
     "Step",
+    "component",
     "engine_version",
     "invoke",
     "provider",

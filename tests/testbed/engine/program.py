@@ -40,6 +40,16 @@ def resource(
     return Resource(full_token(token), name, props, opts)
 
 
+def component(
+    token: str, name: str, /, opts: pulumi.ResourceOptions | None = None, **props: Any
+) -> dict[str, pulumi.Output[Any]]:
+    """One of the provider's components. Returns its outputs."""
+    outputs = schema()["resources"][full_token(token)]["properties"]
+    given = dict.fromkeys(outputs) | props
+    made = pulumi.ComponentResource(full_token(token), name, given, opts, remote=True)
+    return {output: vars(made)[output] for output in outputs}
+
+
 def session(name: str, /, opts: pulumi.ResourceOptions | None = None, **props: Any) -> Resource:
     return resource("Session", name, opts, **props)
 

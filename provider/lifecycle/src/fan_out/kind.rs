@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 
 use super::ledger::{LEDGER, Ledger, status};
 use super::region::{handler, is_renamed, object};
-use super::spread::Spread;
+use super::spread::{REGION_ORDER, Spread, region_order};
 use super::{Entry, FanOut, Origin, Parts, Status};
 use crate::autoname::Naming;
 use crate::check::{all_inputs, check_shape};
@@ -28,11 +28,15 @@ const REGIONS: &str = "regions";
 const PER_REGION: &str = "perRegion";
 
 #[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
 #[expect(dead_code, reason = "only its shape is used")]
 struct Inputs {
     /// The regions to cover, instead of `region`. Adding or removing one touches only that region.
     #[schemars(length(min = 1), extend("format" = "region"))]
     regions: Option<BTreeSet<String>>,
+    /// Regions to create and update first, one after another. A failure among them leaves the rest untouched.
+    #[schemars(extend("format" = "region", "local" = true))]
+    region_order: Option<Vec<String>>,
 }
 
 #[derive(JsonSchema)]
@@ -211,6 +215,9 @@ impl<F: FanOut> Kind for FanOutKind<F> {
         if let Some(planned) = self.planned(request, news).ok().filter(|planned| !planned.regions.is_empty()) {
             let mut found = Problems::default();
             planned.plan.validate(&planned.regions, &mut found);
+            for region in region_order(news).filter(|region| !planned.regions.iter().any(|known| known == region)) {
+                found.add(Path::of(REGION_ORDER), format!("{region} is not among the `regions`"));
+            }
             problems.extend_known(found, news);
         }
         problems

@@ -15,9 +15,14 @@ use super::{FanOut, Parts};
 use crate::place::Place;
 use crate::request::Request;
 use crate::work::{Action, Job};
-use crate::{Descriptor, Object, Result};
+use crate::{Descriptor, Json, Object, Result};
 
+pub(super) const REGION_ORDER: &str = "regionOrder";
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+
+pub(super) fn region_order(values: &Object) -> impl Iterator<Item = &str> {
+    values.get(REGION_ORDER).and_then(Json::as_array).into_iter().flatten().filter_map(Json::as_str)
+}
 
 struct RegionProgress(Arc<Request>, String);
 
@@ -47,33 +52,51 @@ impl<F: FanOut> Spread<'_, F> {
         }
         let mut job = self.request.job(self.action, self.descriptor).in_group_of(self.values);
         job.join_group().await.map_err(|error| job.failure(&self.place.in_region(""), &error))?;
-        for region in regions {
-            ledger.0.entry(region.clone()).or_default();
-        }
-        let mut running = FuturesUnordered::new();
-        for (region, parts) in ledger.0.iter_mut().filter(|(region, _)| regions.contains(region)) {
-            running.push(self.run_region(&job, region, parts).map(move |outcome| (region, outcome)));
-        }
-        let (mut failures, mut shown) = (BTreeMap::<String, Vec<&String>>::new(), Instant::now());
-        let progress =
-            |left: usize| self.request.progress(&format!("{} of {} regions done", regions.len() - left, regions.len()));
-        progress(regions.len());
-        while let Some((region, outcome)) = running.next().await {
-            if let Err(cause) = outcome {
-                failures.entry(cause).or_default().push(region);
+        let (mut failures, mut shown, mut done) = (BTreeMap::<String, Vec<String>>::new(), Instant::now(), 0);
+        self.request.progress(&format!("0 of {} regions done", regions.len()));
+        for stage in self.stages(regions) {
+            if !failures.is_empty() {
+                failures
+                    .entry(format!("not started, because an earlier region of `{REGION_ORDER}` failed"))
+                    .or_default()
+                    .extend(stage);
+                continue;
             }
-            if shown.elapsed() >= PROGRESS_INTERVAL || running.is_empty() {
-                shown = Instant::now();
-                progress(running.len());
+            for region in &stage {
+                ledger.0.entry(region.clone()).or_default();
+            }
+            let mut running = FuturesUnordered::new();
+            for (region, parts) in ledger.0.iter_mut().filter(|(region, _)| stage.contains(region)) {
+                running.push(self.run_region(&job, region, parts).map(move |outcome| (region, outcome)));
+            }
+            while let Some((region, outcome)) = running.next().await {
+                done += 1;
+                if let Err(cause) = outcome {
+                    failures.entry(cause).or_default().push(region.clone());
+                }
+                if shown.elapsed() >= PROGRESS_INTERVAL || done == regions.len() {
+                    shown = Instant::now();
+                    self.request.progress(&format!("{done} of {} regions done", regions.len()));
+                }
             }
         }
-        drop(running);
         let outcome = match failures.is_empty() {
             true => Ok(()),
             false => Err(job.failure(&self.place.in_region(""), &report(failures, regions.len()))),
         };
         job.finish(outcome.is_ok()).await;
         outcome
+    }
+
+    /// The regions of `regionOrder` one by one, then the rest together. Reads and deletes need no order.
+    fn stages(&self, regions: &[String]) -> Vec<Vec<String>> {
+        let (mut stages, mut rest) = (Vec::new(), regions.to_vec());
+        for first in region_order(self.values).filter(|_| matches!(self.action, Action::Create | Action::Update)) {
+            stages.push(rest.extract_if(.., |region| region == first).collect());
+        }
+        stages.push(rest);
+        stages.retain(|stage: &Vec<String>| !stage.is_empty());
+        stages
     }
 
     async fn run_region(&self, job: &Job<'_>, region: &String, parts: &mut Parts) -> Result<(), String> {
@@ -105,17 +128,13 @@ impl<F: FanOut> Spread<'_, F> {
 }
 
 /// Regions that failed alike, as all do in an account that cannot be entered, share a paragraph.
-fn report(failures: BTreeMap<String, Vec<&String>>, total: usize) -> String {
+fn report(failures: BTreeMap<String, Vec<String>>, total: usize) -> String {
     let failed: usize = failures.values().map(Vec::len).sum();
     let mut paragraphs: Vec<_> = failures
         .into_iter()
         .map(|(cause, mut regions)| {
             regions.sort();
-            format!(
-                "\n- {}: {}",
-                regions.into_iter().cloned().collect::<Vec<_>>().join(", "),
-                cause.replace('\n', "\n  ")
-            )
+            format!("\n- {}: {}", regions.join(", "), cause.replace('\n', "\n  "))
         })
         .collect();
     paragraphs.sort();

@@ -112,6 +112,7 @@ impl Shape {
                     whole(&[])
                 };
             }
+            Shape::Policy if super::policy::same(actual, wanted) => Vec::new(),
             _ => return whole(&[]),
         };
         // The engine can show a path only if its parent is on both sides.

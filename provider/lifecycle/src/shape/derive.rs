@@ -77,6 +77,7 @@ impl Definitions<'_> {
             },
             Some("object") => Shape::Map(Box::new(self.shape(&schema["additionalProperties"], marks))),
             Some("string") if marks["format"] == "session" => Shape::Session,
+            Some("string") if schema["format"] == "policy" => Shape::Policy,
             Some("string") => text(marks, bounds("minLength", "maxLength")),
             _ if schema.get("oneOf").is_some() => text(schema, Bounds::default()),
             _ => Shape::Any,

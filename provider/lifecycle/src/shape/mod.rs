@@ -18,6 +18,7 @@
 mod compare;
 mod derive;
 mod formats;
+mod policy;
 mod reconcile;
 mod validate;
 
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use awsmux_protocol::Json;
 pub use compare::{Change, ChangeKind};
 pub use formats::{Format, canonical_cidr, parse_json_text};
+pub use policy::Policy;
 pub(crate) use validate::closest;
 
 #[derive(Clone, Default)]
@@ -38,6 +40,8 @@ pub enum Shape {
     Text(Text),
     /// A Session resource, or a string that stands for one.
     Session,
+    /// See [`Policy`].
+    Policy,
     List {
         item: Box<Shape>,
         ordered: bool,

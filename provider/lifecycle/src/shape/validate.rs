@@ -35,6 +35,7 @@ impl Shape {
             }
             (Shape::Number(bounds), Json::Number(number)) => bounds.check(number.as_f64().unwrap_or_default(), ""),
             (Shape::Text(rules), Json::String(text)) => rules.check(text, path, problems),
+            (Shape::Policy, _) => super::policy::check(value),
             (Shape::Session, Json::String(text)) => {
                 text.parse::<SessionRef>().map(drop).map_err(|cause| cause.to_string())
             }
@@ -63,7 +64,7 @@ impl Shape {
             Shape::Text(_) => "a string",
             Shape::Session => "a Session or a string",
             Shape::List { .. } => "a list",
-            Shape::Any | Shape::Map(_) | Shape::Record(_) => "an object",
+            Shape::Any | Shape::Policy | Shape::Map(_) | Shape::Record(_) => "an object",
         };
         let found = match value {
             Json::Null => "null",

@@ -8,6 +8,7 @@ mod recorder;
 mod recorder_status;
 mod recording;
 mod retention_configuration;
+mod rollout;
 mod rule;
 mod rule_source;
 mod tags;
@@ -41,5 +42,6 @@ pub fn register(registry: &mut Registry) {
         .resource::<recorder_status::RecorderStatus>()
         .resource::<retention_configuration::RetentionConfiguration>()
         .resource::<rule::Rule>()
-        .fan_out::<baseline::Baseline>();
+        .fan_out::<baseline::Baseline>()
+        .component::<rollout::OrganizationRollout>();
 }
