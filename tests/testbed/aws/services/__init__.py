@@ -13,6 +13,8 @@ from .ec2 import Ec2
 from .ec2_prefix_lists import Ec2PrefixLists
 from .iam import Iam
 from .organizations import Organizations
+from .organizations_accounts import OrganizationsAccounts
+from .organizations_policies import OrganizationsPolicies
 from .s3 import S3
 from .sso import Sso
 from .sts import Sts
@@ -35,6 +37,8 @@ class Services:
         self.ec2_prefix_lists = Ec2PrefixLists(accounts)
         self.iam = Iam(accounts)
         self.organizations = Organizations(accounts)
+        self.organizations_accounts = OrganizationsAccounts(accounts, self.organizations)
+        self.organizations_policies = OrganizationsPolicies(accounts, self.organizations)
         self.sso = Sso(accounts)
         self.sts = Sts(accounts)
         self._rules = {
