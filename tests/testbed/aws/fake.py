@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import time
 import traceback
 from collections.abc import Callable
@@ -106,6 +107,12 @@ class FakeAws:
             AccountName=name, Email=f"{name}@example.com"
         )
         return str(reply["CreateAccountStatus"]["AccountId"])
+
+    def create_standalone_account(self) -> str:
+        """Makes an account in no organisation that can be entered as a member can."""
+        account = str(random.randrange(10**11, 10**12))
+        self.create_role(account, "OrganizationAccountAccessRole")
+        return account
 
     def create_role(
         self,

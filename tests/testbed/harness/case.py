@@ -67,6 +67,9 @@ class Case:
     # Tells several cases of one type apart.
     variant: str = ""
     needs: Mapping[str, Need] = field(default_factory=dict)
+    # Puts the case in an account outside any organisation, and sets that account up with boto3.
+    # Returns further placeholders like ACCOUNT, each with its value.
+    standalone: Callable[[FakeAws, str], Mapping[str, str]] | None = None
     # Describes the object with boto3, or returns None if it does not exist.
     read: Callable[[Place], Document | None]
 

@@ -106,7 +106,7 @@ def _create(subject: Subject) -> Script:
     assert subject.calls.where(writes=True) == []
     subject.assert_change((yield Journey.up), "create")
     subject.assert_as_expected()
-    assert subject.case.id in (None, subject.entry.id)
+    assert subject.expected_id in (None, subject.entry.id)
 
 
 def _no_change(subject: Subject) -> Script:

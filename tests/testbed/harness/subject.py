@@ -18,7 +18,11 @@ class Subject:
         self.name = case.name
         self._aws = aws
         self._stack = stack
-        self._account = account
+        self._placeholders: dict[str, str] = {}
+        if case.standalone:
+            account = aws.create_standalone_account()
+            self._placeholders.update(case.standalone(aws, account))
+        self._placeholders[ACCOUNT] = self._account = account
         self._inputs: Document = {"region": REGION, **case.inputs}
         self._expect = dict(case.expect)
         self._needs = {key: dict(need.inputs) for key, need in case.needs.items()}
@@ -52,6 +56,11 @@ class Subject:
     @property
     def entry(self) -> Entry:
         return self._stack.state[self.name]
+
+    @property
+    def expected_id(self) -> str | None:
+        expected: str | None = self._fill(self.case.id, self._from_state)
+        return expected
 
     @property
     def place(self) -> Place:
@@ -102,7 +111,8 @@ class Subject:
             case Ref():
                 return resolve(value)
             case str():
-                return value.replace(ACCOUNT, self._account)
+                for placeholder, text in self._placeholders.items():
+                    value = value.replace(placeholder, text)
             case list():
                 return [self._fill(item, resolve) for item in value]
             case dict():
