@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use awsmux_scheduler::{KeyedLock, locked};
 use awsmux_sessions::Aws;
+use sha2::{Digest, Sha256};
 
 use crate::guard::ObjectKey;
 use crate::place::{Place, Target};
@@ -50,6 +51,16 @@ impl Cx {
 
     pub fn target(&self) -> Target {
         self.place.target()
+    }
+
+    /// The resource's name in the program.
+    pub fn resource_name(&self) -> &str {
+        self.request.urn.name()
+    }
+
+    /// Stands for this resource of this stack, and is the same in every run.
+    pub fn resource_digest(&self) -> String {
+        Sha256::digest(self.request.urn.as_str()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
     }
 
     /// Says that the object exists. From here on, any failure keeps it in the state.

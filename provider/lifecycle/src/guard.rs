@@ -106,6 +106,14 @@ impl Guard {
         locked(&self.memory).replacing.contains(urn)
     }
 
+    /// In a Delete: whether the engine means to create this URN's successor afterwards. It checks the inputs again
+    /// before any replacement, also one that no Diff asked for.
+    pub(crate) fn awaits_successor(&self, urn: &Urn) -> bool {
+        let memory = locked(&self.memory);
+        let has_written = || memory.claims.values().flatten().any(|(claim, by)| *claim == Claim::Written && **by == *urn);
+        memory.checked.contains(urn) && !has_written()
+    }
+
     pub(crate) fn note_half_made(&self, urn: &Arc<Urn>) {
         locked(&self.memory).half_made.insert(urn.clone());
     }

@@ -16,6 +16,8 @@ pub struct Traits {
     pub autoname: Option<Autoname>,
     /// The old object must go before its replacement in the same account and region, whatever their ids.
     pub delete_first: bool,
+    /// Once deleted it cannot be made again, so it is never deleted to make way for a replacement.
+    pub irreplaceable: bool,
     /// The deadline of each operation, unless the user sets one.
     pub timeout: Duration,
     /// Types whose objects in the same region must be applied again once one of this type has been created.
@@ -29,6 +31,7 @@ impl Traits {
         global: false,
         autoname: None,
         delete_first: false,
+        irreplaceable: false,
         timeout: Duration::from_secs(10 * 60),
         unsettles: &[],
         refused: &[],
@@ -48,6 +51,11 @@ impl Traits {
 
     pub const fn deleted_first(mut self) -> Self {
         self.delete_first = true;
+        self
+    }
+
+    pub const fn irreplaceable(mut self) -> Self {
+        self.irreplaceable = true;
         self
     }
 

@@ -147,6 +147,14 @@ impl Kind for Single {
         if request.skips_forgotten(&place, "removed from the state") {
             return Ok(());
         }
+        if self.descriptor().traits.irreplaceable && request.run.guard.awaits_successor(&request.urn) {
+            return Err(Error::refused(format!(
+                "the {} {:?} is not deleted to make way for a replacement, because it could not be made again. To \
+                 delete it, take it out of the program",
+                self.descriptor().name(),
+                stored.id
+            )));
+        }
         let (key, view) = (self.key(&place.target(), &stored.id), self.view(request, &stored.outputs));
         let deleted =
             request.job(Action::Delete, self.descriptor()).in_group_of(&stored.outputs).finish_in(&place, |cx| {
