@@ -4,7 +4,7 @@ use aws_sdk_organizations::types::Account;
 use awsmux_lifecycle::prelude::*;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{ORGANIZATIONS, tags};
+use super::{description, tags, tree};
 
 const ACTIVE: &str = "ACTIVE";
 const CONCURRENT_TAG_READS: usize = 8;
@@ -49,30 +49,10 @@ struct GetAccountsAccount {
     state: String,
 }
 
-async fn list_all(cx: &Cx) -> Result<Vec<Account>> {
-    all_pages(|token| async move {
-        let page = cx.call(&ORGANIZATIONS, |c| c.list_accounts().set_next_token(token.clone()).send()).await?;
-        Ok((page.accounts, page.next_token))
-    })
-    .await
-}
-
 async fn list_under(cx: &Cx, parents: &BTreeSet<String>) -> Result<Vec<Account>> {
     let (mut accounts, mut pending) = (Vec::new(), Vec::from_iter(parents.iter().cloned()));
     while let Some(parent) = &pending.pop() {
-        let own = all_pages(|token| async move {
-            let call = cx.call(&ORGANIZATIONS, |c| {
-                c.list_accounts_for_parent().parent_id(parent).set_next_token(token.clone()).send()
-            });
-            call.await.map(|page| (page.accounts, page.next_token))
-        });
-        let units = all_pages(|token| async move {
-            let call = cx.call(&ORGANIZATIONS, |c| {
-                c.list_organizational_units_for_parent().parent_id(parent).set_next_token(token.clone()).send()
-            });
-            call.await.map(|page| (page.organizational_units, page.next_token))
-        });
-        let (own, units) = futures::future::try_join(own, units)
+        let (own, units) = futures::future::try_join(tree::accounts_in(cx, parent), tree::units_in(cx, parent))
             .await
             .map_err(|error| error.advise(format!("The parent was {parent:?}.")))?;
         accounts.extend(own);
@@ -84,9 +64,7 @@ async fn list_under(cx: &Cx, parents: &BTreeSet<String>) -> Result<Vec<Account>>
 impl GetAccounts {
     /// The account, if it passes the filters.
     async fn select(&self, cx: &Cx, account: Account) -> Result<Option<GetAccountsAccount>> {
-        // Taking a missing state for "not active" would drop every account from a rollout.
-        let state =
-            string(account.state()).or(string(account.status())).ok_or_else(|| Error::missing("account state"))?;
+        let state = tree::state_of(&account)?;
         let id = account.id.ok_or_else(|| Error::missing("account id"))?;
         if !self.states.as_ref().map_or(state == ACTIVE, |states| states.contains(&state)) {
             return Ok(None);
@@ -108,13 +86,11 @@ impl Function for GetAccounts {
     type Output = Accounts;
 
     async fn invoke(&self, cx: &Cx) -> Result<Accounts> {
-        let organization = cx.call(&ORGANIZATIONS, |c| c.describe_organization().send()).await?.organization;
-        let management_account_id = organization
-            .and_then(|found| found.master_account_id)
-            .ok_or_else(|| Error::missing("management account"))?;
+        let management_account_id =
+            description::describe(cx).await?.master_account_id.ok_or_else(|| Error::missing("management account"))?;
         let mut listed = match &self.parent_ids {
             Some(parents) => list_under(cx, parents).await?,
-            None => list_all(cx).await?,
+            None => tree::accounts(cx).await?,
         };
         listed.sort_by(|a, b| a.id.cmp(&b.id));
         listed.dedup_by(|a, b| a.id == b.id);
