@@ -10,5 +10,6 @@ use awsmux_lifecycle::Registry;
 pub fn register(registry: &mut Registry) {
     registry.function::<get_caller_identity::GetCallerIdentity>();
     cfg::register(registry);
+    iam::register(registry);
     organizations::register(registry);
 }

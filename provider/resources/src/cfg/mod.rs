@@ -3,10 +3,14 @@
 mod aggregate_authorization;
 mod baseline;
 mod configuration_aggregator;
+mod conformance_pack;
 mod delivery_channel;
+mod deployment;
+mod organization_managed_rule;
 mod recorder;
 mod recorder_status;
 mod recording;
+mod remediation_configuration;
 mod retention_configuration;
 mod rollout;
 mod rule;
@@ -37,9 +41,12 @@ pub fn register(registry: &mut Registry) {
     registry
         .resource::<aggregate_authorization::AggregateAuthorization>()
         .resource::<configuration_aggregator::ConfigurationAggregator>()
+        .resource::<conformance_pack::ConformancePack>()
         .resource::<delivery_channel::DeliveryChannel>()
+        .resource::<organization_managed_rule::OrganizationManagedRule>()
         .resource::<recorder::Recorder>()
         .resource::<recorder_status::RecorderStatus>()
+        .resource::<remediation_configuration::RemediationConfiguration>()
         .resource::<retention_configuration::RetentionConfiguration>()
         .resource::<rule::Rule>()
         .fan_out::<baseline::Baseline>()

@@ -7,7 +7,8 @@ use awsmux_lifecycle::prelude::*;
 use awsmux_scheduler::locked;
 use tokio::sync::OnceCell;
 
-use super::{IAM, NOT_FOUND};
+use super::service_linked_role::is_taken;
+use super::{IAM, role};
 
 /// By account and service. A failure is kept too, so that 16 regions do not repeat it one after another.
 #[derive(Default)]
@@ -19,11 +20,11 @@ type Outcome = OnceCell<Result<()>>;
 pub async fn ensure_service_role(cx: &Cx, service: &'static str, name: &str) -> Result<()> {
     let once = locked(&cx.shared::<Ensured>().0).entry((cx.account().to_owned(), service)).or_default().clone();
     let ensure = || async {
-        if cx.call(&IAM, |iam| iam.get_role().role_name(name).send()).await.unless(NOT_FOUND)?.is_some() {
+        if role::find(cx, name).await?.is_some() {
             return Ok(());
         }
         match cx.call(&IAM, |iam| iam.create_service_linked_role().aws_service_name(service).send()).await {
-            Err(error) if error.aws().is_some_and(|error| error.message.contains("has been taken")) => Ok(()),
+            Err(error) if is_taken(&error) => Ok(()),
             outcome => outcome.map(drop),
         }
     };

@@ -5,6 +5,7 @@ from ..accounts import Accounts, Keys
 from ..calls import Call
 from .base import Context, Service
 from .config_aggregation import ConfigAggregation
+from .config_deployments import ConformancePacks, OrganizationRules
 from .config_recorders import ConfigRecorders
 from .config_rules import ConfigRules
 from .config_tags import ConfigTags
@@ -12,6 +13,7 @@ from .container import Container
 from .ec2 import Ec2
 from .ec2_prefix_lists import Ec2PrefixLists
 from .iam import Iam
+from .iam_service_roles import IamServiceRoles
 from .organizations import Organizations
 from .organizations_accounts import OrganizationsAccounts
 from .organizations_policies import OrganizationsPolicies
@@ -32,10 +34,13 @@ class Services:
         self.config_recorders = ConfigRecorders(accounts, self.config_tags, self.s3)
         self.config_rules = ConfigRules(accounts, self.config_tags)
         self.config_aggregation = ConfigAggregation(accounts, self.config_tags)
+        self.conformance_packs = ConformancePacks(accounts)
+        self.organization_rules = OrganizationRules(accounts)
         self.container = Container(accounts)
         self.ec2 = Ec2(accounts)
         self.ec2_prefix_lists = Ec2PrefixLists(accounts)
         self.iam = Iam(accounts)
+        self.iam_service_roles = IamServiceRoles(accounts)
         self.organizations = Organizations(accounts)
         self.organizations_accounts = OrganizationsAccounts(accounts, self.organizations)
         self.organizations_policies = OrganizationsPolicies(accounts, self.organizations)

@@ -83,9 +83,16 @@ class ConfigRules(Service):
 
     @handles("PutRemediationConfigurations")
     def put_remediations(self, call: Context) -> Document:
+        failed = []
         for remediation in call.params["RemediationConfigurations"]:
-            self._find(call, remediation["ConfigRuleName"]).remediation = remediation
-        return {"FailedBatches": []}
+            name, parameters = remediation["ConfigRuleName"], remediation.get("Parameters", {})
+            if remediation.get("Automatic") and "AutomationAssumeRole" not in parameters:
+                message = "AutomationAssumeRole is required for automatic remediation."
+                failed.append({"FailureMessage": message, "FailedItems": [remediation]})
+            else:
+                arn = call.arn(f"remediation-configuration/{name}")
+                self._find(call, name).remediation = remediation | {"Arn": arn}
+        return {"FailedBatches": failed}
 
     @handles("DescribeRemediationConfigurations")
     def describe_remediations(self, call: Context) -> Document:

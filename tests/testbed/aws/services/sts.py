@@ -11,6 +11,7 @@ from moto.iam.models import iam_backends
 from ..accounts import Accounts, Keys
 from ..wire import AwsError, Document
 from .base import Context, Service, handles
+from .iam import is_usable
 
 _ROLE_ARN = re.compile(r"arn:([\w-]+):iam::(\d{12}):role/.+")
 _CHAINED_LIMIT = 3600
@@ -75,7 +76,7 @@ class Sts(Service):
         too_new = account.new_code == "AccessDenied" and account.refuses_as_new()
         if arn[1] == call.partition and not account.closed and not too_new:
             for role in iam_backends[arn[2]][arn[1]].roles.values():
-                if role.arn == arn[0]:
+                if role.arn == arn[0] and is_usable(role, "sts"):
                     return role
         raise _denied(call, f"sts:{call.request.action}")
 
