@@ -4,6 +4,7 @@ mod cfg;
 mod get_caller_identity;
 mod iam;
 mod organizations;
+mod s3;
 
 use awsmux_lifecycle::Registry;
 
@@ -12,4 +13,5 @@ pub fn register(registry: &mut Registry) {
     cfg::register(registry);
     iam::register(registry);
     organizations::register(registry);
+    s3::register(registry);
 }

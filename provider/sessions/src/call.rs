@@ -100,6 +100,10 @@ impl Aws {
         &self.operation
     }
 
+    pub fn uses_s3_path_style(&self) -> bool {
+        self.transport.settings.s3_use_path_style == Some(true)
+    }
+
     /// Checks that credentials can be had, without using them.
     pub async fn authenticate(&self) -> Result<()> {
         Attempts::new(self, &crate::STS.info, "AssumeRole", Policy::default()).credentials().await.map(drop)

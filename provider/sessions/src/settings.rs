@@ -65,6 +65,8 @@ pub struct AwsSettings {
     pub use_fips_endpoint: Option<bool>,
     /// Call endpoints that have both IPv4 and IPv6 addresses.
     pub use_dualstack_endpoint: Option<bool>,
+    /// Put a bucket's name in the path of S3's URLs and not in the host name, as some custom `endpoints` need.
+    pub s3_use_path_style: Option<bool>,
     /// A PEM file of certificates to trust beside the system's. Defaults to `AWS_CA_BUNDLE`.
     pub custom_ca_bundle: Option<String>,
     /// The proxy for HTTP, and for HTTPS unless `httpsProxy` is set. Defaults to `HTTP_PROXY`.
