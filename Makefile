@@ -1,4 +1,4 @@
-# Builds, tests and demonstrates awsmux. Needs Rust, Go and Python; `make help` lists the targets.
+# Builds, tests and demonstrates awsmux. Needs Rust, Go, Python and Node; `make help` lists the targets.
 
 # Tools and build products live outside the clone, so that a fresh clone reuses them.
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/awsmux
@@ -17,6 +17,10 @@ VENV := $(CACHE)/venv
 VENV_READY := $(VENV)/ready-$(firstword $(shell cksum tests/requirements.txt))
 SDK_GEN := $(CACHE)/bin/sdk-gen
 SDK_SOURCES := schema/schema.json $(wildcard sdk-gen/*.go) sdk-gen/go.mod
+NODE_TOOLS := node_modules/.package-lock.json
+NODE_SDK := sdk/pulumi-awsmux.tgz
+# Every program is a folder <name>/<language> in one of these.
+PROGRAMS := examples/* tests/e2e/programs/*
 
 say = @printf '==> %s\n' "$(1)"
 # $(call need,command that must succeed,what to install)
@@ -26,8 +30,8 @@ place = @mkdir -p "$(dir $(2))" && cp "$(1)" "$(2).new" && mv "$(2).new" "$(2)"
 
 .DELETE_ON_ERROR:
 .PHONY: help demo test lint build release tools sdks schema install bench demo-build schema-check \
-	lint-rust lint-python lint-go test-rust test-go test-e2e venv pulumi sdk-gen \
-	need-rust need-go need-python
+	lint-rust lint-python lint-go lint-node test-rust test-go test-e2e venv pulumi sdk-gen \
+	programs programs-go programs-node need-rust need-go need-python need-node
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
@@ -36,9 +40,9 @@ demo: need-rust need-go need-python ## Roll Config out to 50 accounts x 16 regio
 	@$(MAKE) --no-print-directory -j3 demo-build tools sdk/python-installed
 	@AWSMUX_TEST_BINARY=bin/demo/$(PLUGIN) PYTHONPATH=tests "$(VENV)/bin/python" -m bench.demo
 
-test: need-rust need-go need-python lint test-rust test-go schema-check test-e2e ## Run linters and all tests
+test: need-rust need-go need-python need-node lint test-rust test-go schema-check test-e2e ## Run linters and all tests
 
-lint: lint-rust lint-python lint-go ## Run the linters
+lint: lint-rust lint-python lint-go lint-node ## Run the linters
 
 build: need-rust ## Build bin/pulumi-resource-awsmux
 	$(call say,Building the provider. The first time this compiles the AWS SDK and takes many minutes)
@@ -57,7 +61,7 @@ demo-build: need-rust
 
 tools: venv pulumi ## Set up the Python packages, and the Pulumi CLI unless one is on PATH
 
-sdks: sdk/python sdk/nodejs sdk/go ## Generate the Python, Node and Go SDKs in sdk/
+sdks: sdk/python $(NODE_SDK) sdk/go ## Build the Python, TypeScript and Go SDKs in sdk/
 
 schema: build ## Write schema/schema.json from the Rust types
 	bin/$(PLUGIN) schema > bin/schema.json
@@ -86,13 +90,19 @@ lint-python: venv sdk/python
 	"$(VENV)/bin/ruff" check .
 	"$(VENV)/bin/mypy"
 	@# One at a time, because every program is a module named __main__.
-	for program in examples/*/python tests/bench/programs/*; do \
+	for program in $(wildcard $(PROGRAMS:=/python)) tests/bench/programs/*; do \
 		"$(VENV)/bin/mypy" "$$program/__main__.py" || exit; done
 
-lint-go: need-go
+lint-go: need-go sdk/go
 	$(call say,Linting Go)
-	@files=$$(gofmt -l sdk-gen examples); test -z "$$files" || { echo "Run gofmt on: $$files" >&2; exit 1; }
+	@files=$$(gofmt -l sdk-gen examples tests); test -z "$$files" || { echo "Run gofmt on: $$files" >&2; exit 1; }
 	go -C sdk-gen vet ./...
+	go vet ./... awsmux/sdk/go/...
+
+# Compiling the programs checks their types.
+lint-node: programs-node
+	$(call say,Linting TypeScript)
+	node_modules/.bin/eslint --max-warnings 0 .
 
 test-rust: need-rust
 	$(call say,Running the Rust tests. The first time this compiles the AWS SDK and takes many minutes)
@@ -106,9 +116,22 @@ schema-check: build
 		|| { echo "schema/schema.json is stale: run 'make schema'." >&2; exit 1; }
 
 # AWSMUX_TEST_PULUMI names another Pulumi CLI to test against; options for pytest go in PYTEST_ARGS.
-test-e2e: build tools sdk/python-installed
+test-e2e: build tools programs
 	$(call say,Running the end-to-end tests: the Pulumi CLI against a fake AWS on loopback)
 	"$(VENV)/bin/pytest" -n $(WORKERS) $(PYTEST_ARGS)
+
+# Programs are compiled once, to bin/programs, where the test bed starts them.
+
+programs: sdk/python-installed programs-node programs-go
+
+programs-node: sdk/nodejs-installed
+	$(call say,Compiling the TypeScript programs)
+	node_modules/.bin/tsc
+
+programs-go: need-go sdk/go
+	$(call say,Compiling the Go programs)
+	for program in $(wildcard $(PROGRAMS:=/go)); do \
+		go build -ldflags "-s -w" -o "bin/programs/$$program/main" "./$$program" || exit; done
 
 # Tools
 
@@ -141,6 +164,21 @@ sdk/python-installed: sdk/python $(VENV_READY)
 	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-build-isolation \
 		--target $@ ./sdk/python
 
+$(NODE_TOOLS): package-lock.json | need-node
+	$(call say,Installing Node packages)
+	npm ci --prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error
+
+# An archive, because npm links to a folder, and the SDK would then load a second @pulumi/pulumi.
+$(NODE_SDK): sdk/nodejs $(NODE_TOOLS)
+	$(call say,Compiling the TypeScript SDK)
+	node_modules/.bin/tsc --project sdk/nodejs --outDir sdk/nodejs/package --sourceMap false --declarationMap false
+	cp sdk/nodejs/package.json sdk/nodejs/README.md sdk/nodejs/package
+	tar -czf $@ -C sdk/nodejs package
+
+sdk/nodejs-installed: $(NODE_SDK)
+	@rm -rf $@ && mkdir -p $@/pulumi-awsmux
+	tar -xzf $< -C $@/pulumi-awsmux --strip-components 1
+
 # The two Go builds share most packages, and side by side each would compile them.
 ifneq ($(filter tools,$(MAKECMDGOALS)),)
 sdk-gen: | pulumi
@@ -152,6 +190,10 @@ need-rust:
 
 need-go:
 	$(call need,go version,Go (go is not on PATH))
+
+need-node:
+	$(call need,node -e 'process.exit(+(parseInt(process.versions.node) < 20))',Node 20 or later)
+	$(call need,npm --version,npm (npm is not on PATH))
 
 need-python:
 	$(call need,$(PYTHON) -c 'import sys; sys.exit(sys.hexversion < 0x030B0000)',Python 3.11 or later (set PYTHON to choose one))

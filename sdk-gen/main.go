@@ -35,6 +35,9 @@ var generators = map[string]func(*schema.Package) (files, error){
 		if err != nil {
 			return nil, err
 		}
+		if sdk["go.mod"], err = goModule(pkg); err != nil {
+			return nil, err
+		}
 		return sdk, dropUnusedImports(sdk, pkg.Name)
 	},
 }

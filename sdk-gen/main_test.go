@@ -65,3 +65,15 @@ func TestGoModulesImportTheRootPackageOnlyWhereTheyUseIt(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGoSdkIsAModuleThatRequiresWhatItImports(t *testing.T) {
+	sdk, err := generate([]byte(`{"name": "tiny", "language": {"go": {"importBasePath": "sdk/go/tiny"}}}`), "go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"module sdk/go\n", "github.com/pulumi/pulumi/sdk/v3 v3.", "github.com/blang/semver v"} {
+		if !strings.Contains(string(sdk["go.mod"]), want) {
+			t.Errorf("go.mod lacks %q:\n%s", want, sdk["go.mod"])
+		}
+	}
+}

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from testbed.aws import FakeAws
-from testbed.engine import Stack
+from testbed.engine import Project, Stack
 
 pytest.register_assert_rewrite("testbed.harness")
 
@@ -41,3 +41,13 @@ def new_stack(aws: FakeAws, tmp_path: Path) -> Iterator[Callable[..., Stack]]:
 @pytest.fixture
 def stack(new_stack: Callable[..., Stack]) -> Stack:
     return new_stack()
+
+
+@pytest.fixture
+def stack_of(new_stack: Callable[..., Stack]) -> Callable[..., Stack]:
+    """A stack for a program on disk: `stack_of(example("name", "go"), key="value").up()`."""
+
+    def make(project: Project, /, **config: object) -> Stack:
+        return new_stack(project=project.settings["name"]).load(project, **config)
+
+    return make

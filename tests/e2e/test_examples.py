@@ -1,13 +1,21 @@
-"""The programs in examples/, run as real processes on the generated SDK."""
+"""The programs in examples/, run as real processes on the generated SDKs."""
 
+import pytest
+
+from testbed.engine import LANGUAGES, example, sample_program
 from testbed.measure import measure
-from testbed.rollout import BUCKET, EXAMPLE, REGIONS, recorders, rollout_stack
+from testbed.rollout import BUCKET, REGIONS, recorders, rollout_stack
+
+pytestmark = pytest.mark.parametrize("language", LANGUAGES)
 
 
-def test_config_rollout_records_everywhere_from_one_process_and_leaves_nothing(aws, tmp_path):
+def test_config_rollout_records_everywhere_from_one_process_and_leaves_nothing(
+    aws, tmp_path, language
+):
+    project = example("config-rollout", language)
     accounts = aws.create_organization(3)
-    with rollout_stack(aws, tmp_path) as stack:
-        assert list(stack.preview(EXAMPLE).changes.values()) == ["create"] * 6
+    with rollout_stack(aws, tmp_path, project) as stack:
+        assert list(stack.preview(project).changes.values()) == ["create"] * 6
         assert aws.calls.where(writes=True) == []
 
         aws.calls.clear()
@@ -22,9 +30,47 @@ def test_config_rollout_records_everywhere_from_one_process_and_leaves_nothing(a
         )
 
         aws.calls.clear()
+        assert stack.preview().changes == {}
         assert stack.up().changes == {}
         assert aws.calls.where(service="config") == []
 
         assert stack.refresh().changes == {}
         stack.destroy()
         assert recorders(aws, accounts) == []
+
+
+def test_session_takes_a_session_or_a_string_and_a_new_role_is_an_update(aws, stack_of, language):
+    member = aws.create_organization(2)[1]
+    for role in ("First", "Second"):
+        aws.create_role(member, role)
+    # The program has one region for each form: a Session, its handle, and a role's ARN.
+    regions = ["us-east-1", "us-east-2", "us-west-1"]
+
+    def assert_callers(result, role):
+        assert sorted(result.outputs) == regions
+        for arn in result.outputs.values():
+            assert arn.startswith(f"arn:aws:sts::{member}:assumed-role/{role}/")
+
+    def retentions():
+        clients = [aws.client("config", member, region) for region in regions]
+        replies = [client.describe_retention_configurations() for client in clients]
+        return [r["RetentionPeriodInDays"] for x in replies for r in x["RetentionConfigurations"]]
+
+    stack = stack_of(sample_program("session-forms", language), account=member, role="First")
+    assert stack.preview().changes == dict.fromkeys(["member", *regions], "create")
+    assert_callers(stack.up(), "First")
+    assert retentions() == [90] * 3
+
+    stack.config["session-forms:role"] = "Second"
+    expected = {"member": "replace"} | dict.fromkeys(regions, "update")
+    assert stack.preview().changes == expected
+    aws.calls.clear()
+    result = stack.up()
+    assert result.changes == expected
+    assert_callers(result, "Second")
+    assert aws.calls.where(service="config", writes=True) == []
+
+    aws.calls.clear()
+    stack.destroy()
+    assert aws.calls.assumed_roles == [f"arn:aws:iam::{member}:role/Second"]
+    assert retentions() == []

@@ -1,5 +1,6 @@
 """The organisation-wide Config rollout, as the demo, the benchmark and the tests set it up."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,14 @@ BUCKET = "config-history"
 def rollout_stack(aws: FakeAws, directory: Path, project: Project = EXAMPLE) -> Stack:
     """Makes the delivery bucket, and a stack that is configured with it."""
     aws.client("s3").create_bucket(Bucket=BUCKET)
+    admit_config = {
+        "Effect": "Allow",
+        "Principal": {"Service": "config.amazonaws.com"},
+        "Action": ["s3:GetBucketAcl", "s3:ListBucket", "s3:PutObject"],
+        "Resource": [f"arn:aws:s3:::{BUCKET}", f"arn:aws:s3:::{BUCKET}/AWSLogs/*"],
+    }
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [admit_config]})
+    aws.client("s3").put_bucket_policy(Bucket=BUCKET, Policy=policy)
     stack = Stack(directory, aws.env(), project=project.settings["name"])
     stack.config[f"{stack.project}:bucket"] = BUCKET
     return stack

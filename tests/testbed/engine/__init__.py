@@ -2,6 +2,9 @@
 
 from .hosts import Program, Project
 from .program import component, invoke, provider, read, resource, session
+from .hosts import Program
+from .program import invoke, provider, read, resource, session
+from .project import LANGUAGES, Project, example, sample_program
 from .result import Diagnostic, Result, Step
 from .run import Run
 from .secrets import Secret
@@ -9,6 +12,7 @@ from .stack import Stack, engine_version
 from .state import UNKNOWN, Entry, State
 
 __all__ = [
+    "LANGUAGES",
     "UNKNOWN",
     "Diagnostic",
     "Entry",
@@ -22,9 +26,11 @@ __all__ = [
     "Step",
     "component",
     "engine_version",
+    "example",
     "invoke",
     "provider",
     "read",
     "resource",
+    "sample_program",
     "session",
 ]

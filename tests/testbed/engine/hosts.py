@@ -6,53 +6,19 @@ A CLI built from Go modules comes without Pulumi's own hosts.
 import contextvars
 import json
 import subprocess
-import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import grpc
-import yaml
 from pulumi.runtime.proto import language_pb2, language_pb2_grpc, plugin_pb2
 
-from ..paths import ROOT
+from .project import Project
 from .run_python import run_program
 
-
-@dataclass(frozen=True)
-class Project:
-    """A real program: a folder with a Pulumi.yaml, run as a child process."""
-
-    directory: Path
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        settings: dict[str, Any] = yaml.safe_load((self.directory / "Pulumi.yaml").read_text())
-        return settings
-
-    @property
-    def runtime(self) -> str:
-        runtime = self.settings["runtime"]
-        return str(runtime if isinstance(runtime, str) else runtime["name"])
-
-
 Program = Callable[[], Any] | Project
-
-
-def _python() -> tuple[list[str], dict[str, str]]:
-    launcher = Path(__file__).with_name("run_python.py")
-    # -P keeps the launcher's folder, whose module names shadow others, off the import path.
-    return [sys.executable, "-P", str(launcher)], {
-        "PYTHONPATH": str(ROOT / "sdk" / "python-installed")
-    }
-
-
-# Runtime name to the command that starts a program in its folder, and what it adds to the environment.
-_LAUNCHERS = {"python": _python}
 
 
 def _settings(request: Any) -> dict[str, str]:
@@ -106,7 +72,7 @@ def _run_here(
 
 
 def _run_child(project: Project, env: Mapping[str, str], context: grpc.ServicerContext) -> str:
-    command, extra = _LAUNCHERS[project.runtime]()
+    command, extra = project.launch(env)
     with subprocess.Popen(
         command,
         cwd=project.directory,

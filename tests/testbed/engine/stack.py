@@ -13,8 +13,9 @@ import yaml
 
 from ..paths import PLUGIN, provider_binary, pulumi_cli
 from . import hosts
-from .hosts import Program, Project
+from .hosts import Program
 from .program import full_token, schema
+from .project import Project
 from .result import Result
 from .run import Run
 from .secrets import STACK_SETTINGS, Secret, encrypt, vault_env
@@ -61,7 +62,7 @@ def _config_value(value: Any) -> Any:
     return value
 
 
-class _QuotingDumper(yaml.SafeDumper):
+class _QuotingDumper(yaml.SafeDumper):  # type: ignore[misc]
     """Quotes every string: Pulumi reads 012345678901 as a number, though PyYAML does not."""
 
 
@@ -109,6 +110,12 @@ class Stack:
     def configure(self, **settings: Any) -> None:
         """Sets provider configuration. `Secret` marks a secret, and `None` removes a setting."""
         self.config.update({f"awsmux:{key}": value for key, value in settings.items()})
+
+    def load(self, project: Project, /, **config: Any) -> Self:
+        """Makes `project` the program of later runs, and sets its own configuration."""
+        self._program = project
+        self.config.update({f"{self.project}:{key}": value for key, value in config.items()})
+        return self
 
     def urn(self, token: str, name: str) -> str:
         return f"urn:pulumi:{self.name}::{self.project}::{full_token(token)}::{name}"

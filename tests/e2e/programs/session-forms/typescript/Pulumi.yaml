@@ -1,0 +1,2 @@
+name: session-forms
+runtime: nodejs
