@@ -4,6 +4,7 @@ import pytest
 
 from testbed.engine import LANGUAGES, example, sample_program
 from testbed.measure import measure
+from testbed.organization_rollout import baseline_steps, recording
 from testbed.rollout import BUCKET, REGIONS, recorders, rollout_stack
 
 pytestmark = pytest.mark.parametrize("language", LANGUAGES)
@@ -37,6 +38,25 @@ def test_config_rollout_records_everywhere_from_one_process_and_leaves_nothing(
         assert stack.refresh().changes == {}
         stack.destroy()
         assert recorders(aws, accounts) == []
+
+
+def test_organization_rollout_builds_the_bucket_and_goes_canary_first(aws, stack_of, language):
+    accounts = management, logs, canary = aws.create_organization(3)
+    stack = stack_of(example("organization-rollout", language), logAccount=logs, canary=canary)
+    assert baseline_steps(stack.preview()) == dict.fromkeys(accounts, "create")
+    assert aws.calls.where(writes=True) == []
+
+    outputs = stack.up().outputs
+    assert outputs["waves"] == {canary: 1, management: 2, logs: 2}
+    assert recording(aws, accounts, "eu-west-1") == accounts
+    assert aws.config(canary).channel["s3BucketName"] == outputs["bucket"]
+
+    assert stack.preview().changes == {}
+    assert stack.refresh().changes == {}
+    stack.destroy()
+    assert recording(aws, accounts, "eu-west-1") == []
+    [kept] = aws.client("s3", logs).list_buckets()["Buckets"]
+    assert kept["Name"] == outputs["bucket"]
 
 
 def test_session_takes_a_session_or_a_string_and_a_new_role_is_an_update(aws, stack_of, language):

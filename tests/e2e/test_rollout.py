@@ -72,7 +72,7 @@ def test_the_bucket_admits_config_from_this_organisation_only(aws, stack):
 
 def test_one_up_creates_accounts_and_fills_them(aws, stack):
     aws.create_organization(1)
-    aws.deny_new_accounts(seconds=2)
+    aws.services.organizations_accounts.deny_new_for = 2
     trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "111111111111"}}
 
     def program():
@@ -92,7 +92,9 @@ def test_one_up_creates_accounts_and_fills_them(aws, stack):
             ids[name] = account.id
         declare(accounts=ids, waves=[["dev"]], bucket={"accountId": ids["prod"]})
 
-    assert baseline_steps(stack.preview(program)) == dict.fromkeys(["dev", "test", "prod"], "create")
+    assert baseline_steps(stack.preview(program)) == dict.fromkeys(
+        ["dev", "test", "prod"], "create"
+    )
     result = stack.up(program)
 
     accounts = [account["accountId"] for account in result.outputs["accounts"].values()]
@@ -112,9 +114,9 @@ def test_recorders_that_are_there_are_taken_over_with_no_gap(aws, stack):
 
     assert recording(aws, accounts) == recording(aws, accounts, EUROPE) == accounts
     assert aws.config(theirs).channel["s3BucketName"] == result.outputs["bucketName"]
-    assert aws.calls.where(account=governed, region=EAST, service="config", writes=True).actions == [
-        "PutConfigRule"
-    ]
+    assert aws.calls.where(
+        account=governed, region=EAST, service="config", writes=True
+    ).actions == ["PutConfigRule"]
     assert not [action for action in aws.calls.actions if action.startswith(("Stop", "Delete"))]
 
 

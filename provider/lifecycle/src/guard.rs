@@ -110,7 +110,8 @@ impl Guard {
     /// before any replacement, also one that no Diff asked for.
     pub(crate) fn awaits_successor(&self, urn: &Urn) -> bool {
         let memory = locked(&self.memory);
-        let has_written = || memory.claims.values().flatten().any(|(claim, by)| *claim == Claim::Written && **by == *urn);
+        let has_written =
+            || memory.claims.values().flatten().any(|(claim, by)| *claim == Claim::Written && **by == *urn);
         memory.checked.contains(urn) && !has_written()
     }
 

@@ -135,9 +135,6 @@ impl Types {
             Shape::Integer(_) => json!({"type": "integer"}),
             Shape::Number(_) => json!({"type": "number"}),
             Shape::Text(_) => json!({"type": "string"}),
-            Shape::Policy => {
-                json!({"oneOf": [{"type": "string"}, self.reference(module, &Shape::Map(Box::default()))]})
-            }
             Shape::Session => {
                 json!({"oneOf": [{"type": "string"}, {"$ref": format!("#/resources/{}", session::TOKEN)}]})
             }

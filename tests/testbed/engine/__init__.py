@@ -1,9 +1,7 @@
 """Drives the real `pulumi` CLI, and reports what it did."""
 
-from .hosts import Program, Project
-from .program import component, invoke, provider, read, resource, session
 from .hosts import Program
-from .program import invoke, provider, read, resource, session
+from .program import component, invoke, provider, read, resource, session
 from .project import LANGUAGES, Project, example, sample_program
 from .result import Diagnostic, Result, Step
 from .run import Run

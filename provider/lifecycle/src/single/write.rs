@@ -103,7 +103,8 @@ impl Single {
         }
         let region = Some(cx.place.region.clone()).filter(|region| !region.is_empty());
         let import = ImportId { id: occupant.id, region, session: Some(cx.place.handle.to_string()) };
-        let replace = if self.descriptor().traits.irreplaceable { "" } else { " To replace it, set `deleteBeforeReplace`." };
+        let replace =
+            if self.descriptor().traits.irreplaceable { "" } else { " To replace it, set `deleteBeforeReplace`." };
         Err(error.advise(format!(
             "To manage it, import it with the id {import}\nIf this resource was only renamed, add `aliases`.{replace}"
         )))

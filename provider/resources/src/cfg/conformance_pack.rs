@@ -111,8 +111,13 @@ impl Resource for ConformancePack {
     type Outputs = Outputs;
 
     fn validate(&self, problems: &mut Problems) {
-        let name_fits = self.name.starts_with(char::is_alphabetic) && self.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        problems.add_if(!name_fits, "name", "give one that starts with a letter and holds only letters, digits and hyphens");
+        let name_fits = self.name.starts_with(char::is_alphabetic)
+            && self.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        problems.add_if(
+            !name_fits,
+            "name",
+            "give one that starts with a letter and holds only letters, digits and hyphens",
+        );
         let sources = [&self.template_body, &self.template_s3_uri].into_iter().flatten().count();
         problems.add_if(sources != 1, "templateBody", "give exactly one of this and `templateS3Uri`");
         let is_long = self.template().is_some_and(|template| template.len() > MAX_TEMPLATE_BYTES);

@@ -58,12 +58,14 @@ fn needs_administrator() -> String {
 }
 
 async fn status(cx: &Cx, name: &str) -> Result<Option<Status>> {
-    let found = cx.call(&CONFIG, |c| c.describe_organization_config_rule_statuses().organization_config_rule_names(name).send());
+    let found = cx
+        .call(&CONFIG, |c| c.describe_organization_config_rule_statuses().organization_config_rule_names(name).send());
     // A new delegated administrator is refused for a while.
     let found = found.retry_on(NOT_ADMINISTRATOR, SETTLING).await.advise_on(NOT_ADMINISTRATOR, needs_administrator);
     let found = found.unless(NOT_FOUND)?.and_then(|found| found.organization_config_rule_statuses?.pop());
     let Some(found) = found else { return Ok(None) };
-    let mut status = Status { state: found.organization_rule_status.to_string(), reason: found.error_message.unwrap_or_default() };
+    let mut status =
+        Status { state: found.organization_rule_status.to_string(), reason: found.error_message.unwrap_or_default() };
     if status.has_failed() {
         status.reason += &failed_accounts(cx, name).await?;
     }
@@ -74,7 +76,10 @@ async fn status(cx: &Cx, name: &str) -> Result<Option<Status>> {
 async fn failed_accounts(cx: &Cx, name: &str) -> Result<String> {
     let accounts = all_pages(|token| async move {
         let page = cx.call(&CONFIG, |c| {
-            c.get_organization_config_rule_detailed_status().organization_config_rule_name(name).set_next_token(token.clone()).send()
+            c.get_organization_config_rule_detailed_status()
+                .organization_config_rule_name(name)
+                .set_next_token(token.clone())
+                .send()
         });
         page.await.map(|page| (page.organization_config_rule_detailed_status, page.next_token))
     });
@@ -112,7 +117,8 @@ impl OrganizationManagedRule {
                 .set_excluded_accounts(sdk_list(&self.excluded_accounts))
                 .send()
         });
-        let put = put.retry_on(NOT_ADMINISTRATOR, SETTLING).retry_on(&["InsufficientPermissionsException"], IAM_SETTLING);
+        let put =
+            put.retry_on(NOT_ADMINISTRATOR, SETTLING).retry_on(&["InsufficientPermissionsException"], IAM_SETTLING);
         put.retry_on(IN_USE, Duration::MAX).await.advise_on(NOT_ADMINISTRATOR, needs_administrator)?;
         cx.created(&self.name);
         deployment::deployed(cx, || status(cx, &self.name)).await
@@ -155,7 +161,8 @@ impl Resource for OrganizationManagedRule {
 
     async fn read(cx: &Cx, id: &str, stored: Option<&Self>) -> Result<Found<Self>> {
         let Some(status) = status(cx, id).await?.filter(|status| !status.is_leaving()) else { return Ok(None) };
-        let found = cx.call(&CONFIG, |c| c.describe_organization_config_rules().organization_config_rule_names(id).send());
+        let found =
+            cx.call(&CONFIG, |c| c.describe_organization_config_rules().organization_config_rule_names(id).send());
         let found = found.await.unless(NOT_FOUND)?.and_then(|found| found.organization_config_rules?.pop());
         let Some(found) = found else { return Ok(None) };
         let excluded_accounts = strings(found.excluded_accounts());
@@ -186,7 +193,11 @@ impl Resource for OrganizationManagedRule {
 
     async fn delete(&self, cx: &Cx, id: &str) -> Result<()> {
         let delete = cx.call(&CONFIG, |c| c.delete_organization_config_rule().organization_config_rule_name(id).send());
-        delete.retry_on(IN_USE, Duration::MAX).await.advise_on(NOT_ADMINISTRATOR, needs_administrator).unless(NOT_FOUND)?;
+        delete
+            .retry_on(IN_USE, Duration::MAX)
+            .await
+            .advise_on(NOT_ADMINISTRATOR, needs_administrator)
+            .unless(NOT_FOUND)?;
         deployment::deleted(cx, || status(cx, id)).await
     }
 }

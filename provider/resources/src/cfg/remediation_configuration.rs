@@ -104,7 +104,12 @@ impl Parameter {
 
     fn from_sdk((name, value): (String, sdk::RemediationParameterValue)) -> Self {
         let static_values = value.static_value.map(|fixed| fixed.values).unwrap_or_default();
-        Self { name, resource_value: string(value.resource_value.map(|kind| kind.value)), static_value: None, static_values }
+        Self {
+            name,
+            resource_value: string(value.resource_value.map(|kind| kind.value)),
+            static_value: None,
+            static_values,
+        }
     }
 }
 
@@ -146,10 +151,14 @@ impl RemediationConfiguration {
             .retry_attempt_seconds(self.retry_attempt_seconds)
             .set_execution_controls(self.execution_controls.as_ref().and_then(ExecutionControls::to_sdk))
             .build()?;
-        let put = cx.call(&CONFIG, |c| c.put_remediation_configurations().remediation_configurations(configuration.clone()).send());
+        let put = cx.call(&CONFIG, |c| {
+            c.put_remediation_configurations().remediation_configurations(configuration.clone()).send()
+        });
         // The call succeeds even when its only item fails.
         match put.retry_on(&["InsufficientPermissionsException"], IAM_SETTLING).await?.failed_batches().first() {
-            Some(batch) => Err(Error::refused(format!("Config refused it: {}", batch.failure_message().unwrap_or_default()))),
+            Some(batch) => {
+                Err(Error::refused(format!("Config refused it: {}", batch.failure_message().unwrap_or_default())))
+            }
             None => Ok(()),
         }
     }
@@ -163,7 +172,11 @@ impl Resource for RemediationConfiguration {
         let mut seen = BTreeSet::new();
         for (index, parameter) in self.parameters.iter().enumerate() {
             let path = Path::of("parameters").index(index);
-            let kinds = [parameter.resource_value.is_some(), parameter.static_value.is_some(), !parameter.static_values.is_empty()];
+            let kinds = [
+                parameter.resource_value.is_some(),
+                parameter.static_value.is_some(),
+                !parameter.static_values.is_empty(),
+            ];
             if !seen.insert(&parameter.name) {
                 problems.add(path.key("name"), "another parameter has this name");
             } else if kinds.into_iter().filter(|given| *given).count() > 1 {
@@ -214,7 +227,10 @@ impl Resource for RemediationConfiguration {
         // The call names the resource type too, and a stale one would pass for "gone".
         let Some(found) = find(cx, id).await? else { return Ok(()) };
         let delete = cx.call(&CONFIG, |c| {
-            c.delete_remediation_configuration().config_rule_name(id).set_resource_type(found.resource_type.clone()).send()
+            c.delete_remediation_configuration()
+                .config_rule_name(id)
+                .set_resource_type(found.resource_type.clone())
+                .send()
         });
         delete.retry_on(&["RemediationInProgressException"], Duration::MAX).await.unless(NOT_FOUND).map(drop)
     }

@@ -91,7 +91,9 @@ async fn obstacle(cx: &Cx, arn: &str) -> Result<Option<String>> {
         policy.attachment_count.unwrap_or_default() + policy.permissions_boundary_usage_count.unwrap_or_default()
     };
     Ok(find(cx, arn).await?.map(uses).filter(|uses| *uses > 0).map(|uses| {
-        format!("it is still attached to {uses} user(s), group(s) or role(s); `aws iam list-entities-for-policy` names them")
+        format!(
+            "it is still attached to {uses} user(s), group(s) or role(s); `aws iam list-entities-for-policy` names them"
+        )
     }))
 }
 
@@ -112,7 +114,9 @@ impl ManagedPolicy {
             delete_version(cx, arn, &oldest.id).await?;
         }
         let (text, at_once) = (document::to_sdk(&self.policy), self.delay_after_policy_creation_in_ms.is_none());
-        let create = cx.call(&IAM, |iam| iam.create_policy_version().policy_arn(arn).policy_document(&text).set_as_default(at_once).send());
+        let create = cx.call(&IAM, |iam| {
+            iam.create_policy_version().policy_arn(arn).policy_document(&text).set_as_default(at_once).send()
+        });
         match create.at_most_once().await {
             Err(error) if error.aws().is_some_and(AwsError::leaves_doubt) => Ok(None),
             created => Ok(created?.policy_version.map(Version::from)),
@@ -124,7 +128,8 @@ impl ManagedPolicy {
         if !version.is_default {
             let delay = Duration::from_millis(self.delay_after_policy_creation_in_ms.unwrap_or_default().into());
             cx.operation().sleep(delay).await.map_err(Error::stopped("letting the new version spread"))?;
-            cx.call(&IAM, |iam| iam.set_default_policy_version().policy_arn(arn).version_id(&version.id).send()).await?;
+            cx.call(&IAM, |iam| iam.set_default_policy_version().policy_arn(arn).version_id(&version.id).send())
+                .await?;
         }
         Ok(())
     }
@@ -186,7 +191,8 @@ impl Resource for ManagedPolicy {
             description: found.description,
             ..Self::default()
         };
-        let (policy_id, attachment_count) = (found.policy_id.unwrap_or_default(), found.attachment_count.unwrap_or_default());
+        let (policy_id, attachment_count) =
+            (found.policy_id.unwrap_or_default(), found.attachment_count.unwrap_or_default());
         Ok(Some((policy, Outputs { arn: id.to_owned(), policy_id, attachment_count })))
     }
 

@@ -122,7 +122,8 @@ impl Role {
             let delete = cx.call(&IAM, |iam| iam.delete_role_permissions_boundary().role_name(name).send());
             return delete.await.unless(NOT_FOUND).map(drop);
         };
-        let put = cx.call(&IAM, |iam| iam.put_role_permissions_boundary().role_name(name).permissions_boundary(arn).send());
+        let put =
+            cx.call(&IAM, |iam| iam.put_role_permissions_boundary().role_name(name).permissions_boundary(arn).send());
         put.retry_if(may_be_new, SETTLING).await.map(drop)
     }
 
@@ -137,7 +138,8 @@ impl Role {
         if self.force_detach_policies {
             return Ok(None);
         }
-        let (mut attached, mut inline) = (role_policies::attached(cx, name).await?, role_policies::inline_names(cx, name).await?);
+        let (mut attached, mut inline) =
+            (role_policies::attached(cx, name).await?, role_policies::inline_names(cx, name).await?);
         attached.retain(|arn| !self.managed_policy_arns.as_ref().is_some_and(|ours| ours.contains(arn)));
         inline.retain(|name| !self.inline_by_name().contains_key(name.as_str()));
         Ok(non_empty(attached.into_iter().chain(inline)).map(|others| {
@@ -160,7 +162,9 @@ impl Resource for Role {
             let path = Path::of("inlinePolicies").index(index);
             match (&inline.name, &inline.policy) {
                 (None, None) => {}
-                (Some(name), Some(_)) if seen.insert(name.to_lowercase()) => names::check(path.key("name"), name, problems),
+                (Some(name), Some(_)) if seen.insert(name.to_lowercase()) => {
+                    names::check(path.key("name"), name, problems)
+                }
                 (Some(_), Some(_)) => problems.add(path.key("name"), "another inline policy has this name"),
                 _ => problems.add(path, "needs both a name and a policy"),
             }
@@ -236,13 +240,17 @@ impl Resource for Role {
         }
         if self.assume_role_policy != old.assume_role_policy {
             let trust = document::to_sdk(&self.assume_role_policy);
-            let update = cx.call(&IAM, |iam| iam.update_assume_role_policy().role_name(id).policy_document(&trust).send());
+            let update =
+                cx.call(&IAM, |iam| iam.update_assume_role_policy().role_name(id).policy_document(&trust).send());
             update.retry_if(names_new_principal, SETTLING).await?;
         }
         if (&self.description, self.max_session_duration) != (&old.description, old.max_session_duration) {
             // UpdateRole keeps a description that is left out.
             let (description, seconds) = (self.description.as_deref().unwrap_or_default(), self.max_session_duration);
-            cx.call(&IAM, |iam| iam.update_role().role_name(id).description(description).max_session_duration(seconds).send()).await?;
+            cx.call(&IAM, |iam| {
+                iam.update_role().role_name(id).description(description).max_session_duration(seconds).send()
+            })
+            .await?;
         }
         self.update_policies(cx, id, old).await?;
         tags::update_role(cx, id, &old.tags, &self.tags).await

@@ -13,7 +13,8 @@ pub fn may_be_new(error: &AwsError) -> bool {
 /// Empty if the role does not exist.
 pub async fn attached(cx: &Cx, role: &str) -> Result<BTreeSet<String>> {
     let policies = all_pages(|marker| async move {
-        let page = cx.call(&IAM, |iam| iam.list_attached_role_policies().role_name(role).set_marker(marker.clone()).send());
+        let page =
+            cx.call(&IAM, |iam| iam.list_attached_role_policies().role_name(role).set_marker(marker.clone()).send());
         page.await.map(|page| (page.attached_policies, page.marker))
     });
     Ok(policies.await.unless(NOT_FOUND)?.into_iter().flatten().filter_map(|policy| policy.policy_arn).collect())
@@ -47,7 +48,8 @@ pub async fn read_inline(cx: &Cx, role: &str, name: &str) -> Result<Option<Polic
 
 pub async fn put_inline(cx: &Cx, role: &str, name: &str, policy: &Policy) -> Result<()> {
     let text = document::to_sdk(policy);
-    let put = cx.call(&IAM, |iam| iam.put_role_policy().role_name(role).policy_name(name).policy_document(&text).send());
+    let put =
+        cx.call(&IAM, |iam| iam.put_role_policy().role_name(role).policy_name(name).policy_document(&text).send());
     put.retry_if(may_be_new, SETTLING).await.map(drop)
 }
 

@@ -94,7 +94,9 @@ impl Resource for ServiceLinkedRole {
                 .send()
         });
         let role = match create.await {
-            Err(error) if is_taken(&error) && cx.operation().writes_in_doubt() > 0 => self.find(cx).await?.ok_or(error)?,
+            Err(error) if is_taken(&error) && cx.operation().writes_in_doubt() > 0 => {
+                self.find(cx).await?.ok_or(error)?
+            }
             created => created?.role.ok_or_else(|| Error::missing("role"))?,
         };
         cx.created(&role.arn);
@@ -109,7 +111,8 @@ impl Resource for ServiceLinkedRole {
             return Err(Error::refused(format!("the role of that name here is {}; check the session", found.arn)));
         }
         let (role, tags) = (role::Outputs::from(&found), tags::from_sdk(found.tags()));
-        let custom_suffix = stored.map_or_else(|| string(suffix_of(service, name)), |stored| stored.custom_suffix.clone());
+        let custom_suffix =
+            stored.map_or_else(|| string(suffix_of(service, name)), |stored| stored.custom_suffix.clone());
         let inputs = Self { aws_service_name: service.into(), custom_suffix, description: found.description, tags };
         Ok(Some((inputs, Outputs { name: found.role_name, path: found.path, role })))
     }
@@ -128,7 +131,9 @@ impl Resource for ServiceLinkedRole {
         let task = cx.call(&IAM, |iam| iam.delete_service_linked_role().role_name(name).send());
         let Some(task) = task.await.unless(NOT_FOUND)? else { return Ok(()) };
         let ended = || async {
-            let status = cx.call(&IAM, |iam| iam.get_service_linked_role_deletion_status().deletion_task_id(&task.deletion_task_id).send());
+            let status = cx.call(&IAM, |iam| {
+                iam.get_service_linked_role_deletion_status().deletion_task_id(&task.deletion_task_id).send()
+            });
             match status.await.unless(NOT_FOUND)? {
                 // The task is too new to be found, or has gone with the role.
                 None => Ok(role::find(cx, name).await?.is_none().then_some(())),

@@ -73,8 +73,10 @@ impl Account {
             Some(wanted) if *wanted != name => ("name", name),
             _ => return Ok(()),
         };
-        Err(Error::refused(format!("the `{property}` of {id} is {actual:?}, and an account is never replaced to change it"))
-            .advise("Change it in AWS Account Management and run again, or put the old value back."))
+        Err(Error::refused(format!(
+            "the `{property}` of {id} is {actual:?}, and an account is never replaced to change it"
+        ))
+        .advise("Change it in AWS Account Management and run again, or put the old value back."))
     }
 
     fn warn_of_late_changes(&self, cx: &Cx, old: &Self) {
@@ -84,7 +86,9 @@ impl Account {
             ("createGovcloud", self.create_govcloud != old.create_govcloud),
         ];
         for (property, _) in changes.iter().filter(|(_, changed)| *changed) {
-            cx.warn(&format!("`{property}` is used only when an account is created, so its change does nothing in AWS"));
+            cx.warn(&format!(
+                "`{property}` is used only when an account is created, so its change does nothing in AWS"
+            ));
         }
     }
 }
@@ -99,7 +103,11 @@ impl Resource for Account {
         self.parent_id.iter().for_each(|id| names::check_parent(problems, id));
         let is_plain = self.name.as_ref().is_none_or(|name| name.chars().all(account_creation::suits_a_name));
         problems.add_if(!is_plain, "name", "AWS allows only printable ASCII characters");
-        problems.add_if(self.role_name.as_ref().is_some_and(|name| name.contains('/')), "roleName", "cannot have a path");
+        problems.add_if(
+            self.role_name.as_ref().is_some_and(|name| name.contains('/')),
+            "roleName",
+            "cannot have a path",
+        );
     }
 
     fn normalize(&mut self) {

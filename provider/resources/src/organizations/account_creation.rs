@@ -28,7 +28,8 @@ pub fn suits_a_name(c: char) -> bool {
 
 /// The default has no random suffix: a name is hard to change, and the next run must arrive at the same one.
 fn name_of(cx: &Cx, account: &Account) -> String {
-    let fitted = || cx.resource_name().chars().map(|c| if suits_a_name(c) { c } else { '-' }).take(LONGEST_NAME).collect();
+    let fitted =
+        || cx.resource_name().chars().map(|c| if suits_a_name(c) { c } else { '-' }).take(LONGEST_NAME).collect();
     account.name.clone().unwrap_or_else(fitted)
 }
 
@@ -38,7 +39,10 @@ async fn requests(cx: &Cx, state: &CreateAccountState) -> Result<Vec<CreateAccou
 
 pub async fn paired_account(cx: &Cx, id: &str) -> Result<Option<String>> {
     let done = requests(cx, &CreateAccountState::Succeeded).await?;
-    Ok(done.into_iter().find(|request| request.account_id() == Some(id)).and_then(|request| request.gov_cloud_account_id))
+    Ok(done
+        .into_iter()
+        .find(|request| request.account_id() == Some(id))
+        .and_then(|request| request.gov_cloud_account_id))
 }
 
 /// The member that has this address, and whether this resource asked for it.
@@ -92,7 +96,7 @@ pub async fn create(cx: &Cx, account: &Account) -> Result<String> {
                 match own(cx, account).await.map_err(may_still_appear)? {
                     Some(id) => return Ok(id),
                     None if unanswered < MOST_UNANSWERED => continue,
- None => return Err(may_still_appear(error)),
+                    None => return Err(may_still_appear(error)),
                 }
             }
             Err(error) if cx.operation().writes_in_doubt() > 0 => return Err(may_still_appear(error)),
@@ -110,7 +114,9 @@ pub async fn create(cx: &Cx, account: &Account) -> Result<String> {
 /// Sends the request once AWS has room for it, and returns its id.
 async fn submit(cx: &Cx, account: &Account) -> Result<String> {
     let _first_in_line = cx.exclusive("new accounts").await?;
-    let room = || async move { Ok((requests(cx, &CreateAccountState::InProgress).await?.len() < MOST_IN_PROGRESS).then_some(())) };
+    let room = || async move {
+        Ok((requests(cx, &CreateAccountState::InProgress).await?.len() < MOST_IN_PROGRESS).then_some(()))
+    };
     cx.wait_for("one of the five accounts that AWS is creating", room).await?;
     let mut marked = account.tags.clone();
     marked.insert(MARK.into(), cx.resource_digest());
@@ -136,7 +142,8 @@ async fn submit(cx: &Cx, account: &Account) -> Result<String> {
 
 async fn outcome(cx: &Cx, request: &str) -> Result<CreateAccountStatus> {
     let ended = || async move {
-        let call = cx.call(&ORGANIZATIONS, |c| c.describe_create_account_status().create_account_request_id(request).send());
+        let call =
+            cx.call(&ORGANIZATIONS, |c| c.describe_create_account_status().create_account_request_id(request).send());
         let found = call.retry_on(&["CreateAccountStatusNotFoundException"], Duration::from_secs(60)).await?;
         Ok(found.create_account_status.filter(|status| status.state() != Some(&CreateAccountState::InProgress)))
     };
@@ -151,7 +158,9 @@ fn failure(request: &str, status: &CreateAccountStatus) -> Error {
     let reason = string(status.failure_reason()).unwrap_or_else(|| "no reason".into());
     let error = Error::refused(format!("the request {request} failed with {reason}"));
     match reason.as_str() {
-        "EMAIL_ALREADY_EXISTS" => error.advise("Another AWS account, open or closed, has this `email`. Use another address."),
+        "EMAIL_ALREADY_EXISTS" => {
+            error.advise("Another AWS account, open or closed, has this `email`. Use another address.")
+        }
         "ACCOUNT_LIMIT_EXCEEDED" => error.advise("Ask AWS to raise the quota of accounts. Closed accounts count too."),
         "INTERNAL_FAILURE" | "CONCURRENT_ACCOUNT_MODIFICATION" => error.advise("Run again."),
         _ => error,

@@ -36,6 +36,7 @@ pub async fn close(cx: &Cx, id: &str) -> Result<()> {
         Ok(write(cx, close).await.unless(&["AccountAlreadyClosedException"])?.unwrap_or(Some(())))
     };
     cx.wait_for("other accounts to finish closing", accepted).await?;
-    let closing = || async move { Ok(tree::account(cx, id).await?.is_none_or(|found| tree::is_closed(&found)).then_some(())) };
+    let closing =
+        || async move { Ok(tree::account(cx, id).await?.is_none_or(|found| tree::is_closed(&found)).then_some(())) };
     cx.wait_for("the account to start closing", closing).await
 }

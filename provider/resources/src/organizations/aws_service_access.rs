@@ -36,11 +36,16 @@ type Inherited = OnceLock<Outputs>;
 /// The services that have trusted access, and since when.
 pub async fn enabled(cx: &Cx) -> Result<BTreeMap<String, String>> {
     let services = list!(cx, enabled_service_principals, |c| c.list_aws_service_access_for_organization()).await?;
-    Ok(services.into_iter().filter_map(|found| Some((found.service_principal?, timestamp(found.date_enabled)))).collect())
+    Ok(services
+        .into_iter()
+        .filter_map(|found| Some((found.service_principal?, timestamp(found.date_enabled))))
+        .collect())
 }
 
 pub async fn enable(cx: &Cx, service: &str) -> Result<()> {
-    write(cx, cx.call(&ORGANIZATIONS, |c| c.enable_aws_service_access().service_principal(service).send())).await.map(drop)
+    write(cx, cx.call(&ORGANIZATIONS, |c| c.enable_aws_service_access().service_principal(service).send()))
+        .await
+        .map(drop)
 }
 
 pub async fn disable(cx: &Cx, service: &str) -> Result<()> {

@@ -38,7 +38,9 @@ impl Function for GetOrganization {
         let feature_set = string(organization.feature_set()).unwrap_or_default();
         let (mut roots, mut accounts, mut services) = Default::default();
         if !self.return_organization_only {
-            let trusted = async { if feature_set == "ALL" { aws_service_access::enabled(cx).await } else { Ok(BTreeMap::new()) } };
+            let trusted = async {
+                if feature_set == "ALL" { aws_service_access::enabled(cx).await } else { Ok(BTreeMap::new()) }
+            };
             let lists = futures::future::try_join3(tree::roots(cx), tree::accounts(cx), trusted).await;
             let is_member = organization.master_account_id() != Some(cx.account());
             match lists {

@@ -94,7 +94,9 @@ mod tests {
     /// The faster rates are seen in the record of calls, end to end.
     #[tokio::test(start_paused = true)]
     async fn accounts_are_created_and_closed_at_the_published_pace() {
-        for (api, seconds_for_five) in [("CreateAccount", 20.0), ("CreateGovCloudAccount", 20.0), ("CloseAccount", 80.0)] {
+        for (api, seconds_for_five) in
+            [("CreateAccount", 20.0), ("CreateGovCloudAccount", 20.0), ("CloseAccount", 80.0)]
+        {
             let (pace, start) = (awsmux_scheduler::Pace::new(rate(api).unwrap()), tokio::time::Instant::now());
             for _ in 0..5 {
                 pace.take().await;

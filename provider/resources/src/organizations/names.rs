@@ -43,7 +43,8 @@ pub fn check_principal(problems: &mut Problems, property: &str, name: &str) {
 }
 
 pub fn check_email(problems: &mut Problems, email: &str) {
-    let has_form = matches!(email.split('@').collect::<Vec<_>>()[..], [user, host] if !user.is_empty() && host.contains('.'));
+    let has_form =
+        matches!(email.split('@').collect::<Vec<_>>()[..], [user, host] if !user.is_empty() && host.contains('.'));
     let is_address = has_form && !email.contains(char::is_whitespace);
     problems.add_if(!is_address, "email", "not an address such as aws+prod@example.com");
 }

@@ -4,7 +4,9 @@ use aws_sdk_organizations::types as sdk;
 use awsmux_lifecycle::prelude::*;
 
 use super::description::{Description, describe, enabled_policy_types};
-use super::{NOT_IN_USE, ORGANIZATIONS, POLICIES_BUSY, POLICIES_SETTLING, aws_service_access, is_own_echo, names, tree, write};
+use super::{
+    NOT_IN_USE, ORGANIZATIONS, POLICIES_BUSY, POLICIES_SETTLING, aws_service_access, is_own_echo, names, tree, write,
+};
 
 /// An organisation, with the session's account as its management account.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -33,12 +35,18 @@ async fn switch_policy_type(cx: &Cx, name: &str, on: bool) -> Result<()> {
     let root = &tree::roots(cx).await?.pop().and_then(|root| root.id).ok_or_else(|| Error::missing("root"))?;
     if on {
         let enable = cx.call(&ORGANIZATIONS, |c| c.enable_policy_type().root_id(root).policy_type(name.into()).send());
-        write(cx, enable.retry_on(POLICIES_BUSY, POLICIES_SETTLING)).await.unless(&["PolicyTypeAlreadyEnabledException"])?;
+        write(cx, enable.retry_on(POLICIES_BUSY, POLICIES_SETTLING))
+            .await
+            .unless(&["PolicyTypeAlreadyEnabledException"])?;
     } else {
-        let disable = cx.call(&ORGANIZATIONS, |c| c.disable_policy_type().root_id(root).policy_type(name.into()).send());
-        write(cx, disable.retry_on(POLICIES_BUSY, POLICIES_SETTLING)).await.unless(&["PolicyTypeNotEnabledException"])?;
+        let disable =
+            cx.call(&ORGANIZATIONS, |c| c.disable_policy_type().root_id(root).policy_type(name.into()).send());
+        write(cx, disable.retry_on(POLICIES_BUSY, POLICIES_SETTLING))
+            .await
+            .unless(&["PolicyTypeNotEnabledException"])?;
     }
-    let switched = || async move { Ok((enabled_policy_types(&tree::roots(cx).await?).contains(name) == on).then_some(())) };
+    let switched =
+        || async move { Ok((enabled_policy_types(&tree::roots(cx).await?).contains(name) == on).then_some(())) };
     cx.wait_for(&format!("AWS to switch {name}"), switched).await
 }
 

@@ -63,7 +63,9 @@ impl Resource for OrganizationalUnit {
             c.create_organizational_unit().parent_id(&self.parent_id).name(&self.name).set_tags(tags.clone()).send()
         });
         match write(cx, create).await {
-            Err(error) if is_own_echo(cx, &error, "DuplicateOrganizationalUnitException") => self.namesake(cx).await?.ok_or(error),
+            Err(error) if is_own_echo(cx, &error, "DuplicateOrganizationalUnitException") => {
+                self.namesake(cx).await?.ok_or(error)
+            }
             created => created?.organizational_unit.and_then(|unit| unit.id).ok_or_else(|| Error::missing("id")),
         }
     }
@@ -80,7 +82,9 @@ impl Resource for OrganizationalUnit {
 
     async fn update(&self, cx: &Cx, id: &str, old: &Self) -> Result<()> {
         if self.name != old.name {
-            let rename = cx.call(&ORGANIZATIONS, |c| c.update_organizational_unit().organizational_unit_id(id).name(&self.name).send());
+            let rename = cx.call(&ORGANIZATIONS, |c| {
+                c.update_organizational_unit().organizational_unit_id(id).name(&self.name).send()
+            });
             write(cx, rename).await?;
         }
         tags::update(cx, id, &old.tags, &self.tags).await
@@ -93,7 +97,8 @@ impl Resource for OrganizationalUnit {
         };
         let (units, accounts) = futures::future::try_join(tree::units_in(cx, id), tree::accounts_in(cx, id)).await?;
         let (closed, open): (Vec<_>, Vec<_>) = accounts.into_iter().partition(tree::is_closed);
-        let living: Vec<_> = units.iter().filter_map(|unit| unit.id()).chain(open.iter().filter_map(|open| open.id())).collect();
+        let living: Vec<_> =
+            units.iter().filter_map(|unit| unit.id()).chain(open.iter().filter_map(|open| open.id())).collect();
         if !living.is_empty() {
             return Err(refusal.advise(format!("Move or delete what it holds: {}.", living.join(", "))));
         }

@@ -97,7 +97,12 @@ impl Resource for OrganizationPolicy {
     async fn update(&self, cx: &Cx, id: &str, old: &Self) -> Result<()> {
         if (&self.name, &self.description, &self.content) != (&old.name, &old.description, &old.content) {
             let update = cx.call(&ORGANIZATIONS, |c| {
-                c.update_policy().policy_id(id).name(&self.name).description(&self.description).content(self.content.text()).send()
+                c.update_policy()
+                    .policy_id(id)
+                    .name(&self.name)
+                    .description(&self.description)
+                    .content(self.content.text())
+                    .send()
             });
             write(cx, update.retry_on(POLICIES_BUSY, POLICIES_SETTLING)).await?;
         }

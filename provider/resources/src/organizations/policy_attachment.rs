@@ -4,7 +4,8 @@ use awsmux_lifecycle::prelude::*;
 
 use super::{NOT_IN_USE, ORGANIZATIONS, POLICIES_BUSY, POLICIES_SETTLING, names, policy, write};
 
-const NOT_FOUND: &[&str] = &["PolicyNotAttachedException", "PolicyNotFoundException", "TargetNotFoundException", NOT_IN_USE];
+const NOT_FOUND: &[&str] =
+    &["PolicyNotAttachedException", "PolicyNotFoundException", "TargetNotFoundException", NOT_IN_USE];
 
 /// Applies a policy to the root, a unit or an account.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -42,10 +43,15 @@ impl Resource for PolicyAttachment {
     }
 
     async fn create(&self, cx: &Cx) -> Result<String> {
-        let attach = cx.call(&ORGANIZATIONS, |c| c.attach_policy().policy_id(&self.policy_id).target_id(&self.target_id).send());
-        let advice = || "Add the policy's type to the Organization's `enabledPolicyTypes`, and depend on the Organization.".into();
+        let attach =
+            cx.call(&ORGANIZATIONS, |c| c.attach_policy().policy_id(&self.policy_id).target_id(&self.target_id).send());
+        let advice = || {
+            "Add the policy's type to the Organization's `enabledPolicyTypes`, and depend on the Organization.".into()
+        };
         let attached = write(cx, attach.retry_on(POLICIES_BUSY, POLICIES_SETTLING)).await;
-        attached.advise_on(&["PolicyTypeNotEnabledException"], advice).unless(&["DuplicatePolicyAttachmentException"])?;
+        attached
+            .advise_on(&["PolicyTypeNotEnabledException"], advice)
+            .unless(&["DuplicatePolicyAttachmentException"])?;
         Ok(self.id().unwrap_or_default())
     }
 
@@ -53,7 +59,8 @@ impl Resource for PolicyAttachment {
     async fn read(cx: &Cx, id: &str, _: Option<&Self>) -> Result<Found<Self>> {
         let (target, policy) = split(id)?;
         let Some(found) = policy::find(cx, policy).await? else { return Ok(None) };
-        let kind = &found.policy_summary.and_then(|summary| summary.r#type).ok_or_else(|| Error::missing("policy type"))?;
+        let kind =
+            &found.policy_summary.and_then(|summary| summary.r#type).ok_or_else(|| Error::missing("policy type"))?;
         let attached = list!(cx, policies, |c| c.list_policies_for_target().target_id(target).filter(kind.clone()));
         let is_attached = attached.await.unless(NOT_FOUND)?.iter().flatten().any(|found| found.id() == Some(policy));
         let attachment = Self { policy_id: policy.into(), target_id: target.into(), skip_destroy: false };
@@ -71,7 +78,8 @@ impl Resource for PolicyAttachment {
         }
         let (target, policy) = split(id)?;
         let detach = cx.call(&ORGANIZATIONS, |c| c.detach_policy().policy_id(policy).target_id(target).send());
-        let advice = || "A target keeps at least one service control policy. Attach another, or set `skipDestroy`.".into();
+        let advice =
+            || "A target keeps at least one service control policy. Attach another, or set `skipDestroy`.".into();
         let detached = write(cx, detach.retry_on(POLICIES_BUSY, POLICIES_SETTLING)).await;
         detached.advise_on(&["ConstraintViolationException"], advice).unless(NOT_FOUND).map(drop)
     }

@@ -18,11 +18,13 @@ pub async fn read(cx: &Cx, id: &str) -> Result<Tags> {
 pub async fn update(cx: &Cx, id: &str, old: &Tags, new: &Tags) -> Result<()> {
     let TagChanges { set, remove } = TagChanges::between(old, new);
     if !remove.is_empty() {
-        let untag = cx.call(&ORGANIZATIONS, |c| c.untag_resource().resource_id(id).set_tag_keys(Some(remove.clone())).send());
+        let untag =
+            cx.call(&ORGANIZATIONS, |c| c.untag_resource().resource_id(id).set_tag_keys(Some(remove.clone())).send());
         write(cx, untag).await?;
     }
     if let Some(set) = to_sdk(&set)? {
-        write(cx, cx.call(&ORGANIZATIONS, |c| c.tag_resource().resource_id(id).set_tags(Some(set.clone())).send())).await?;
+        write(cx, cx.call(&ORGANIZATIONS, |c| c.tag_resource().resource_id(id).set_tags(Some(set.clone())).send()))
+            .await?;
     }
     Ok(())
 }

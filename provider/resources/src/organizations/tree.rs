@@ -39,7 +39,9 @@ pub async fn move_account(cx: &Cx, id: &str, to: &str) -> Result<()> {
     if from == to {
         return Ok(());
     }
-    let call = cx.call(&ORGANIZATIONS, |c| c.move_account().account_id(id).source_parent_id(from).destination_parent_id(to).send());
+    let call = cx.call(&ORGANIZATIONS, |c| {
+        c.move_account().account_id(id).source_parent_id(from).destination_parent_id(to).send()
+    });
     match write(cx, call).await {
         // After a lost reply, the second attempt finds that the account has left.
         Err(error) if cx.operation().writes_in_doubt() == 0 || parent_of(cx, id).await? != to => Err(error),
