@@ -72,6 +72,7 @@ class Hung:
 def beside_a_hanging_create(aws: FakeAws, stack: Stack, others: int, deadline: int) -> Hung:
     """Runs `others` operations, a quarter each of updates and reads, while one create hangs."""
     quarter, metrics = others // 4, Metrics()
+    begin, end, peak = threading.Event(), threading.Event(), 0.0
     stack.env |= NO_CHECKPOINTS
     stack.configure(clients={"maxCalls": others // 2}, timeouts={"attempt": "1h"})
 
@@ -85,7 +86,8 @@ def beside_a_hanging_create(aws: FakeAws, stack: Stack, others: int, deadline: i
     def program() -> None:
         limit = ResourceOptions(custom_timeouts=CustomTimeouts(create=f"{deadline}s"))
         authorization("hanging", _HANGING, limit)
-        pulumi.Output.from_input(asyncio.to_thread(begin.wait, 120)).apply(lambda _: the_others())
+        begun: pulumi.Input[bool] = asyncio.to_thread(begin.wait, 120)
+        pulumi.Output.from_input(begun).apply(lambda _: the_others())
         # Keeps the provider alive for the last sample.
         pulumi.export("ended", asyncio.to_thread(end.wait, deadline + 120))
 
@@ -111,7 +113,6 @@ def beside_a_hanging_create(aws: FakeAws, stack: Stack, others: int, deadline: i
 
     stack.up(lambda: existing("first"), "--parallel", "64")
     aws.calls.clear()
-    begin, end, peak = threading.Event(), threading.Event(), 0.0
     hang = aws.inject(
         Hang(), action=PUT, when=lambda c: c.params["AuthorizedAccountId"] == _account(_HANGING)
     )

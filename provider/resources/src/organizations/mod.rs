@@ -64,7 +64,7 @@ const POLICIES_BUSY: &[&str] = &["PolicyChangesInProgressException"];
 const POLICIES_SETTLING: Duration = Duration::from_secs(300);
 
 /// Makes a write when no other is in flight: an organisation takes one at a time.
-async fn write<T: Send>(cx: &Cx, call: Call<'_, T>) -> Result<T> {
+async fn write<'a, T: Send + 'a>(cx: &Cx, call: Call<'a, T>) -> Result<T> {
     let _turn = cx.exclusive("the organisation").await?;
     call.await
 }
