@@ -79,7 +79,7 @@ def test_every_spelling_means_the_same_and_is_kept_until_it_really_drifts(aws, s
     [
         ('\ufeff{\r\n  "Version": "2012-10-17",\r\n}', "line 3 column 1"),
         (json.dumps(json.dumps(allow())), "encode the policy once"),
-        ({"version": "2012-10-17", "statement": []}, "write `Statement`"),
+        ({"Version": "2012-10-17", "statement": []}, "write `Statement`"),
     ],
     ids=["trailing-comma", "encoded-twice", "lower-case"],
 )

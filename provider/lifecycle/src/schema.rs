@@ -138,9 +138,8 @@ impl Types {
             Shape::Session => {
                 json!({"oneOf": [{"type": "string"}, {"$ref": format!("#/resources/{}", session::TOKEN)}]})
             }
-            Shape::Policy => {
-                json!({"oneOf": [{"type": "string"}, self.reference(module, &Shape::Map(Box::default()))]})
-            }
+            // As an output, a union of text and object makes the Python SDK refuse objects.
+            Shape::Policy => self.reference(module, &Shape::Any),
             Shape::List { item, .. } => json!({"type": "array", "items": self.reference(module, item)}),
             Shape::Map(item) => json!({"type": "object", "additionalProperties": self.reference(module, item)}),
             Shape::Record(record) => json!({"$ref": format!("#/types/{}", self.define(module, record))}),

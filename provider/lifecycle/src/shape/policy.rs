@@ -24,7 +24,7 @@ impl Policy {
     pub fn text(&self) -> String {
         match &self.0 {
             Json::String(text) => compact(text),
-            document => document.to_string(),
+            document => without_nulls(document).to_string(),
         }
     }
 }
@@ -51,7 +51,12 @@ impl JsonSchema for Policy {
 
 pub(super) fn check(value: &Json) -> Result<(), String> {
     match document(value)? {
-        Json::Object(_) => Ok(()),
+        Json::Object(fields) => fields.keys().try_for_each(|key| {
+            match ["Statement", "Version"].iter().find(|word| key != *word && key.eq_ignore_ascii_case(word)) {
+                Some(word) => Err(format!("a policy's keys are case-sensitive: write `{word}`")),
+                None => Ok(()),
+            }
+        }),
         Json::String(_) => Err("is JSON text inside JSON text; encode the policy once, or pass it as an object".into()),
         _ => Err("expected a policy: a JSON object, or its text".into()),
     }
@@ -63,6 +68,16 @@ pub(super) fn same(a: &Json, b: &Json) -> bool {
 
 fn document(value: &Json) -> Result<Json, String> {
     value.as_str().map_or_else(|| Ok(value.clone()), parse_json_text)
+}
+
+/// A null element counts as left out. A null inside a condition stays for AWS to refuse: dropping it would allow more.
+fn without_nulls(document: &Json) -> Json {
+    let statement = |statement: &Json| map_fields(statement, |_, value| value.clone());
+    map_fields(document, |name, value| match (name, value) {
+        ("Statement", Json::Array(statements)) => statements.iter().map(statement).collect(),
+        ("Statement", one) => statement(one),
+        _ => value.clone(),
+    })
 }
 
 /// Works on the text, so that a repeated key reaches AWS, which refuses it, and is not silently dropped.
@@ -175,6 +190,13 @@ mod tests {
     fn only_white_space_outside_strings_is_dropped() {
         let policy = Policy::from_text("\u{feff} {\r\n\t\"a b\": \"c \\\" d\\\\\", \"a b\": 1 }\n");
         assert_eq!(policy.text(), r#"{"a b":"c \" d\\","a b":1}"#);
+    }
+
+    #[test]
+    fn a_null_is_dropped_only_where_that_cannot_allow_more() {
+        let condition = json!({"StringEquals": {"aws:SourceOrgID": null}});
+        let sent = Policy(allow(json!({"Sid": null, "Condition": condition}))).text();
+        assert_eq!(parse_json_text(&sent), Ok(allow(json!({"Condition": condition}))));
     }
 
     #[test]
