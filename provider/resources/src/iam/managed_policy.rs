@@ -105,10 +105,10 @@ impl ManagedPolicy {
     /// The newest version, made if it is not our document. `None` after a lost reply: looking again tells.
     async fn ensure_version(&self, cx: &Cx, arn: &str) -> Result<Option<Version>> {
         let mut versions = versions(cx, arn).await?;
-        if let Some(newest) = versions.last() {
-            if read_version(cx, arn, &newest.id).await? == self.policy {
-                return Ok(versions.pop());
-            }
+        if let Some(newest) = versions.last()
+            && read_version(cx, arn, &newest.id).await? == self.policy
+        {
+            return Ok(versions.pop());
         }
         if let Some(oldest) = versions.iter().find(|version| versions.len() >= MAX_VERSIONS && !version.is_default) {
             delete_version(cx, arn, &oldest.id).await?;

@@ -3,7 +3,6 @@
 use aws_sdk_organizations::operation::close_account::CloseAccountError;
 use aws_sdk_organizations::types::ConstraintViolationExceptionReason::CloseAccountRequestsLimitExceeded;
 use awsmux_lifecycle::prelude::*;
-use futures::FutureExt;
 
 use super::tree::{self, NO_ACCOUNT};
 use super::{ORGANIZATIONS, write};
@@ -28,10 +27,13 @@ fn too_many_at_once(error: &CloseAccountError) -> bool {
 pub async fn close(cx: &Cx, id: &str) -> Result<()> {
     let accepted = || async move {
         let close = cx.call(&ORGANIZATIONS, |c| {
-            c.close_account().account_id(id).send().map(|outcome| match outcome {
-                Err(error) if error.as_service_error().is_some_and(too_many_at_once) => Ok(None),
-                outcome => outcome.map(|_| Some(())),
-            })
+            let closing = c.close_account().account_id(id).send();
+            async move {
+                match closing.await {
+                    Err(error) if error.as_service_error().is_some_and(too_many_at_once) => Ok(None),
+                    outcome => outcome.map(|_| Some(())),
+                }
+            }
         });
         Ok(write(cx, close).await.unless(&["AccountAlreadyClosedException"])?.unwrap_or(Some(())))
     };

@@ -129,6 +129,10 @@ impl Resource for Bucket {
         );
     }
 
+    fn normalize(&mut self) {
+        self.bucket_prefix = None;
+    }
+
     fn id(&self) -> Option<String> {
         Some(self.bucket.clone())
     }
