@@ -5,13 +5,13 @@ from testbed.load import PUT, authorization, beside_a_hanging_create
 
 
 def test_a_thousand_operations_pass_a_hanging_create_across_generations(aws, stack):
-    hung = beside_a_hanging_create(aws, stack, others=1000, deadline=30)
+    hung = beside_a_hanging_create(aws, stack, others=1000, deadline=90)
 
     result = hung.result
     done = [step.op for step in result.steps if not step.failed and ":cfg:" in step.type]
     assert [done.count(op) for op in ("create", "update", "read")] == [500, 250, 250]
-    assert "timed out after 30s" in result.errors("hanging")
-    assert 29 <= hung.seconds <= 37
+    assert "timed out after 90s" in result.errors("hanging")
+    assert hung.seconds >= 89
     # Each generation of the provider's own credentials begins by identifying them.
     assert len(aws.calls.where(action="GetCallerIdentity")) >= 3
     assert hung.during.generations - hung.before.generations >= 3

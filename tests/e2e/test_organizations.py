@@ -88,7 +88,8 @@ def test_an_organisation_is_built_through_lost_replies_throttling_and_conflicts(
     for action in creates:
         aws.inject(DropReply(), action=action, times=1)
     aws.inject(Throttle(), action="EnablePolicyType", times=1)
-    aws.inject(Error("ConcurrentModificationException"), action="EnablePolicyType", times=1)
+    # The first call counts against both faults, and meets the throttle.
+    aws.inject(Error("ConcurrentModificationException"), action="EnablePolicyType", times=2)
     aws.inject(Error("PolicyChangesInProgressException"), action="AttachPolicy", times=1)
 
     def program():

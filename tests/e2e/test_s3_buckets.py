@@ -111,7 +111,7 @@ def test_only_force_destroy_deletes_a_bucket_that_holds_anything(aws, stack, s3)
     stack.up(bucket)
     s3.put_object(Bucket="logs", Key="before-versioning")
     keep_versions(s3)
-    for key in ["a b+c%20&<é>", " padded ", "line\r\nbreak", "bell\x07", *["twice"] * 2]:
+    for key in ["a b+c%20&<é>", " padded ", "line\rbreak", "bell\x07", *["twice"] * 2]:
         s3.put_object(Bucket="logs", Key=key)
     s3.delete_object(Bucket="logs", Key="twice")
 

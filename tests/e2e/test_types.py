@@ -78,7 +78,7 @@ def used_paths(value):
 
 @pytest.mark.parametrize("token", sorted({case.token for case in CASES}))
 def test_cases_set_every_input(token):
-    used, elsewhere = {"session", "region"}, set()
+    used, elsewhere = {"session", "region"}, {"concurrency", "regionOrder"}
     for case in (case for case in CASES if case.token == token):
         changes = [c.inputs for c in (case.update, case.replace) if isinstance(c, Change)]
         used.update(used_paths([case.inputs, *changes]))

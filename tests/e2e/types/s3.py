@@ -35,7 +35,8 @@ def bucket(at):
         "Name": at.id,
         "Arn": f"arn:aws:s3:::{at.id}",
         "Region": head["BucketRegion"],
-        "Tags": {tag["Key"]: tag["Value"] for tag in tags},
+        # moto leaves an empty value out.
+        "Tags": {tag["Key"]: tag.get("Value", "") for tag in tags},
         "Locked": bool(get(at, "get_object_lock_configuration")),
     }
 

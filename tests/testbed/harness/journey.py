@@ -28,6 +28,9 @@ class Journey:
         self._stack = Stack(directory / "main", aws.env())
         self._importer = Stack(directory / "import", aws.env())
         self._adopter = Stack(directory / "adopt", aws.env())
+        for stack in (self._stack, self._importer, self._adopter):
+            # Otherwise a bucket with dots in its name becomes part of the endpoint's host name.
+            stack.configure(s3UsePathStyle=True)
         self._subjects = [
             Subject(case, aws, self._stack, account)
             for case, account in zip(cases, members, strict=True)

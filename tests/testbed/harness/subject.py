@@ -88,7 +88,8 @@ class Subject:
         found, outputs = self.case.read(self.place) or {}, self.entry.outputs
         for output, key in self.case.outputs.items():
             assert outputs.get(output) == found[key]
-        assert outputs["region"] == self._inputs["region"]
+        is_global = self.entry.inputs["__target"].endswith(":")
+        assert outputs.get("region") == (None if is_global else self._inputs["region"])
         assert outputs["session"].startswith(f"awsmux1:aws:{self._account}")
 
     def assert_change(self, result: Result, change: str | None) -> None:
