@@ -122,6 +122,9 @@ pub trait Handler: Send + Sync {
     fn normalize(&self, inputs: &Object) -> Object;
     fn changes(&self, actual: &Object, wanted: &Object) -> Vec<Change>;
     fn id_of(&self, inputs: &Object) -> Option<String>;
+    fn collide(&self, _old: &Object, _new: &Object) -> bool {
+        false
+    }
     async fn occupant(&self, cx: &Cx, inputs: &Object) -> Result<Option<Occupant>>;
     async fn create(&self, cx: &Cx, inputs: &Object) -> Result<String>;
     async fn read(&self, cx: &Cx, id: &str, stored: Option<&Object>) -> Result<Option<Observed>>;

@@ -42,6 +42,11 @@ pub trait Resource: Default + Serialize + DeserializeOwned + JsonSchema + Send +
         None
     }
 
+    /// Whether this object and `old` cannot exist together though their ids differ, so that `old` is deleted first.
+    fn collides_with(&self, _old: &Self) -> bool {
+        false
+    }
+
     /// What `create` would overwrite or collide with. By default, an object that has our [`Self::id`].
     fn occupant(&self, cx: &Cx) -> impl Future<Output = Result<Option<Occupant>>> + Send {
         async move {
@@ -99,6 +104,15 @@ impl<R: Resource> Typed<R> {
     fn decode(&self, values: &Object) -> Result<R> {
         decode(&self.descriptor.inputs, values)
     }
+
+    /// What does not decode yet, such as an unknown list, has no part in an object's identity.
+    fn decode_known(&self, inputs: &Object) -> Option<R> {
+        let known = || {
+            inputs.iter().filter(|(_, value)| !awsmux_protocol::has_unknown(value)).map(|(k, v)| (k.clone(), v.clone()))
+        };
+        let fallback = || self.decode(&encode(&R::default()).into_iter().chain(known()).collect());
+        self.decode(inputs).or_else(|_| fallback()).ok()
+    }
 }
 
 #[async_trait]
@@ -131,12 +145,11 @@ impl<R: Resource> Handler for Typed<R> {
     }
 
     fn id_of(&self, inputs: &Object) -> Option<String> {
-        // What does not decode yet, such as an unknown list, has no part in an id.
-        let known = || {
-            inputs.iter().filter(|(_, value)| !awsmux_protocol::has_unknown(value)).map(|(k, v)| (k.clone(), v.clone()))
-        };
-        let fallback = || self.decode(&encode(&R::default()).into_iter().chain(known()).collect());
-        self.decode(inputs).or_else(|_| fallback()).ok()?.id()
+        self.decode_known(inputs)?.id()
+    }
+
+    fn collide(&self, old: &Object, new: &Object) -> bool {
+        self.decode_known(new).zip(self.decode_known(old)).is_some_and(|(new, old)| new.collides_with(&old))
     }
 
     async fn occupant(&self, cx: &Cx, inputs: &Object) -> Result<Option<Occupant>> {

@@ -49,8 +49,9 @@ impl Single {
 
     fn collides(&self, request: &Request, old: &Stored, news: &Object) -> bool {
         let same_id = |id: String| id == old.id || id.contains(UNKNOWN) || Some(id) == self.handler.id_of(&old.outputs);
-        self.descriptor().traits.delete_first
-            || (!news.contains_key(RANDOM_NAME) && self.handler.id_of(&self.view(request, news)).is_some_and(same_id))
+        let new = self.view(request, news);
+        let clash = || self.handler.id_of(&new).is_some_and(same_id) || self.handler.collide(&old.outputs, &new);
+        self.descriptor().traits.delete_first || (!news.contains_key(RANDOM_NAME) && clash())
     }
 }
 
