@@ -17,3 +17,8 @@ impl Filter {
         aws_sdk_ec2::types::Filter::builder().name(&self.name).set_values(Some(self.values.clone())).build()
     }
 }
+
+/// A filter of the provider's own.
+pub fn named(name: &str, value: &str) -> aws_sdk_ec2::types::Filter {
+    aws_sdk_ec2::types::Filter::builder().name(name).values(value).build()
+}

@@ -2,6 +2,8 @@
 
 mod filter;
 mod get_regions;
+mod network;
+mod once;
 mod prefix_list;
 mod tags;
 
@@ -38,4 +40,5 @@ pub fn register(registry: &mut Registry) {
         .function::<get_regions::GetRegions>()
         .resource::<prefix_list::list::ManagedPrefixList>()
         .resource::<prefix_list::entry::ManagedPrefixListEntry>();
+    network::register(registry);
 }

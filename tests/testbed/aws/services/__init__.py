@@ -11,7 +11,11 @@ from .config_rules import ConfigRules
 from .config_tags import ConfigTags
 from .container import Container
 from .ec2 import Ec2
+from .ec2_peering import Ec2Peering
 from .ec2_prefix_lists import Ec2PrefixLists
+from .ec2_routes import Ec2Routes
+from .ec2_security_groups import Ec2SecurityGroups
+from .ec2_vpcs import Ec2Vpcs
 from .iam import Iam
 from .iam_service_roles import IamServiceRoles
 from .organizations import Organizations
@@ -38,7 +42,11 @@ class Services:
         self.organization_rules = OrganizationRules(accounts)
         self.container = Container(accounts)
         self.ec2 = Ec2(accounts)
+        self.ec2_peering = Ec2Peering(accounts)
         self.ec2_prefix_lists = Ec2PrefixLists(accounts)
+        self.ec2_routes = Ec2Routes(accounts)
+        self.ec2_security_groups = Ec2SecurityGroups(accounts)
+        self.ec2_vpcs = Ec2Vpcs(accounts)
         self.iam = Iam(accounts)
         self.iam_service_roles = IamServiceRoles(accounts)
         self.organizations = Organizations(accounts)
