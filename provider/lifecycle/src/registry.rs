@@ -16,13 +16,19 @@ use crate::{Descriptor, Error, Function, Handler, Resource, Result};
 
 pub struct Registry {
     kinds: BTreeMap<&'static str, LazyLock<Arc<dyn Kind>>>,
+    parts: BTreeMap<&'static str, LazyLock<Arc<dyn Handler>>>,
     functions: BTreeMap<&'static str, LazyLock<Arc<FunctionType>>>,
     components: BTreeMap<&'static str, LazyLock<Arc<dyn ComponentType>>>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let mut registry = Self { kinds: BTreeMap::new(), functions: BTreeMap::new(), components: BTreeMap::new() };
+        let mut registry = Self {
+            kinds: BTreeMap::new(),
+            parts: BTreeMap::new(),
+            functions: BTreeMap::new(),
+            components: BTreeMap::new(),
+        };
         registry.kinds.insert(session::TOKEN, LazyLock::new(|| Arc::new(SessionKind::new())));
         registry
     }
@@ -36,6 +42,12 @@ impl Registry {
 
     pub fn fan_out<F: FanOut>(&mut self) -> &mut Self {
         self.kinds.insert(F::TOKEN, LazyLock::new(|| Arc::new(FanOutKind::<F>::new())));
+        self
+    }
+
+    /// A type that only fan-outs use. Programs cannot name it, and the schema leaves it out.
+    pub fn part<R: Resource>(&mut self) -> &mut Self {
+        self.parts.insert(R::TOKEN, LazyLock::new(|| Arc::new(Typed::<R>::new())));
         self
     }
 
@@ -67,6 +79,9 @@ impl Registry {
     }
 
     pub(crate) fn handler(&self, token: &str) -> Result<Arc<dyn Handler>> {
+        if let Some(part) = self.parts.get(token) {
+            return Ok(Arc::clone(part));
+        }
         self.kind(token)?.handler().ok_or_else(|| Error::refused(format!("{token} is not a single object")))
     }
 
