@@ -1,6 +1,6 @@
 //! Merges what the user wrote with what AWS reports, and fills in what was left out.
 
-use awsmux_protocol::{Json, Object, Path};
+use awsmux_protocol::{Json, Object, Path, unknown};
 
 use super::{Field, Record, Shape, is_blank};
 
@@ -44,6 +44,17 @@ impl Record {
                 (Some(Json::Object(values)), Some(Json::Object(actual)), Shape::Record(record)) => {
                     record.fill_computed(values, actual)
                 }
+                _ => {}
+            }
+        }
+    }
+
+    /// Like [`Self::fill_computed`], before AWS has chosen.
+    pub fn fill_unknown(&self, values: &mut Object) {
+        for field in &self.fields {
+            match (values.get_mut(&field.name), &field.shape) {
+                (None | Some(Json::Null), _) if field.computed => drop(values.insert(field.name.clone(), unknown())),
+                (Some(Json::Object(values)), Shape::Record(record)) => record.fill_unknown(values),
                 _ => {}
             }
         }

@@ -6,7 +6,7 @@ mod write;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use awsmux_protocol::{Object, Path, Properties, UNKNOWN, unknown};
+use awsmux_protocol::{Json, Object, Path, Properties, UNKNOWN, unknown};
 use futures::FutureExt;
 pub(crate) use write::{create_object, occupied, update_object};
 
@@ -17,7 +17,7 @@ use crate::guard::{Claim, ObjectKey, Verdict};
 use crate::kind::{Diff, Failure, Kind, Stored};
 use crate::place::{Place, Target};
 use crate::request::Request;
-use crate::shape::{Change, Record};
+use crate::shape::{Change, Record, Shape};
 use crate::work::Action;
 use crate::{Descriptor, Error, Handler, Problems, Result};
 
@@ -114,10 +114,19 @@ impl Kind for Single {
     fn preview(&self, old: Option<&Stored>, news: &Object) -> (String, Object) {
         let descriptor = self.descriptor();
         let mut outputs = echo(descriptor, news);
+        let settled = old.filter(|old| !old.outputs.contains_key(UNFINISHED));
+        for field in &descriptor.inputs.fields {
+            if let (Shape::Record(record), Some(Json::Object(given))) = (&field.shape, outputs.get_mut(&field.name)) {
+                match settled.and_then(|old| old.outputs.get(&field.name)?.as_object()) {
+                    Some(chosen) => record.fill_computed(given, chosen),
+                    None => record.fill_unknown(given),
+                }
+            }
+        }
         let computed =
             descriptor.inputs.fields.iter().filter(|field| field.computed && !news.contains_key(&field.name));
         for field in descriptor.outputs.fields.iter().chain(computed) {
-            let value = match old.filter(|old| !field.volatile && !old.outputs.contains_key(UNFINISHED)) {
+            let value = match settled.filter(|_| !field.volatile) {
                 Some(old) => old.outputs.get(&field.name).cloned(),
                 None => Some(unknown()),
             };
