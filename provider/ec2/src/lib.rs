@@ -1,5 +1,6 @@
 //! Everything on the EC2 API. It is a crate of its own because that SDK is most of a cold build.
 
+mod compute;
 mod filter;
 mod get_regions;
 mod network;
@@ -36,6 +37,7 @@ fn rate(api: &str) -> Option<Rate> {
 }
 
 pub fn register(registry: &mut Registry) {
+    compute::register(registry);
     registry
         .function::<get_regions::GetRegions>()
         .resource::<prefix_list::list::ManagedPrefixList>()

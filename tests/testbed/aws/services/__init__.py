@@ -16,6 +16,12 @@ from .ec2_prefix_lists import Ec2PrefixLists
 from .ec2_routes import Ec2Routes
 from .ec2_security_groups import Ec2SecurityGroups
 from .ec2_vpcs import Ec2Vpcs
+from .ec2_addresses import Ec2Addresses
+from .ec2_instance_attributes import Ec2InstanceAttributes
+from .ec2_instances import Ec2Instances
+from .ec2_prefix_lists import Ec2PrefixLists
+from .ec2_settings import Ec2Settings
+from .ec2_volumes import Ec2Volumes
 from .iam import Iam
 from .iam_service_roles import IamServiceRoles
 from .organizations import Organizations
@@ -47,6 +53,11 @@ class Services:
         self.ec2_routes = Ec2Routes(accounts)
         self.ec2_security_groups = Ec2SecurityGroups(accounts)
         self.ec2_vpcs = Ec2Vpcs(accounts)
+        self.ec2_addresses = Ec2Addresses(accounts)
+        self.ec2_settings = Ec2Settings(accounts)
+        self.ec2_instances = Ec2Instances(accounts, self.ec2_settings)
+        self.ec2_instance_attributes = Ec2InstanceAttributes(accounts)
+        self.ec2_volumes = Ec2Volumes(accounts)
         self.iam = Iam(accounts)
         self.iam_service_roles = IamServiceRoles(accounts)
         self.organizations = Organizations(accounts)
