@@ -3,7 +3,7 @@
 import pytest
 
 from testbed.aws import DropReply, Error
-from testbed.compute import Site, addresses, instances, user_data, volumes
+from testbed.compute import Site, addresses, instances, launch, user_data, volumes
 from testbed.engine import UNKNOWN, resource
 
 POWER = ("RunInstances", "StartInstances", "StopInstances", "TerminateInstances")
@@ -226,3 +226,15 @@ def test_an_address_follows_its_instance_and_is_never_released_for_that(aws, sit
 
     assert addresses(site.ec2)[door]["InstanceId"] == state["node"].id
     assert aws.calls.where(action=("ReleaseAddress", "DisassociateAddress")) == []
+
+
+def test_only_an_empty_instance_ends_an_association(site, stack):
+    node = launch(site.ec2, site.image, site.subnet)
+    door = stack.up(lambda: resource("ec2:Eip", "door", instance=node)).state["door"].id
+
+    stack.up(lambda: resource("ec2:Eip", "door", tags={"Name": "door"}))
+    assert addresses(site.ec2)[door]["InstanceId"] == node
+
+    stack.up(lambda: resource("ec2:Eip", "door", instance=""))
+    assert "AssociationId" not in addresses(site.ec2)[door]
+    assert stack.up(None, "--refresh").changes == {}

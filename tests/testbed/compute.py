@@ -76,10 +76,15 @@ class Site:
         return resource("ec2:Instance", name, **usual | inputs)
 
     def volume(self, name: str = "data", /, **inputs: Any) -> Resource:
-        return resource("ebs:Volume", name, **{"availabilityZone": self.zone, "size": 10} | inputs)
+        usual: Document = {"availabilityZone": self.zone, "size": 10}
+        return resource("ebs:Volume", name, **usual | inputs)
 
     def attach(self, instance: Resource, volume: Resource, **inputs: Any) -> Resource:
-        usual = {"deviceName": "/dev/sdf", "instanceId": instance.id, "volumeId": volume.id}
+        usual: Document = {
+            "deviceName": "/dev/sdf",
+            "instanceId": instance.id,
+            "volumeId": volume.id,
+        }
         return resource("ec2:VolumeAttachment", "attachment", **usual | inputs)
 
     def holders(self, volume: str) -> list[str]:

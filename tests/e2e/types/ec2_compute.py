@@ -22,17 +22,16 @@ def surroundings(aws, account):
     ec2, iam = aws.client("ec2", account, REGION), aws.client("iam", account)
     subnet, image = compute.make_subnet(ec2), compute.make_image(ec2)
     volume = ec2.create_volume(AvailabilityZone=ZONE, Size=4)["VolumeId"]
-    interface = ec2.create_network_interface(
-        SubnetId=subnet["SubnetId"], PrivateIpAddress="10.0.0.99"
-    )
     made = {
         "<subnet>": subnet["SubnetId"],
         "<image>": image,
         "<other image>": compute.make_image(ec2, "other"),
         "<volume>": volume,
         "<snapshot>": ec2.create_snapshot(VolumeId=volume)["SnapshotId"],
-        "<interface>": interface["NetworkInterface"]["NetworkInterfaceId"],
     }
+    for private in ("10.0.0.98", "10.0.0.99"):
+        found = ec2.create_network_interface(SubnetId=subnet["SubnetId"], PrivateIpAddress=private)
+        made[f"<interface {private}>"] = found["NetworkInterface"]["NetworkInterfaceId"]
     for name in ("web", "db"):
         iam.create_instance_profile(InstanceProfileName=name)
         group = ec2.create_security_group(GroupName=name, Description=name, VpcId=subnet["VpcId"])
@@ -154,7 +153,7 @@ CASES = [
                 "iamInstanceProfile": "db",
                 "userData": "second",
                 "ebsOptimized": False,
-                "metadataOptions": {"httpPutResponseHopLimit": 3},
+                "metadataOptions": {"httpPutResponseHopLimit": 3, "httpTokens": "required"},
                 "creditSpecification": {"cpuCredits": "standard"},
                 "instanceInitiatedShutdownBehavior": "stop",
                 "disableApiStop": True,
@@ -335,17 +334,17 @@ CASES = [
         inputs={
             "address": "192.0.2.7",
             "networkBorderGroup": REGION,
-            "networkInterface": "<interface>",
+            "networkInterface": "<interface 10.0.0.99>",
             "associateWithPrivateIp": "10.0.0.99",
         },
         expect={
             "PublicIp": "192.0.2.7",
-            "NetworkInterfaceId": "<interface>",
+            "NetworkInterfaceId": "<interface 10.0.0.99>",
             "PrivateIpAddress": "10.0.0.99",
         },
         update=Change(
-            {"networkInterface": "", "associateWithPrivateIp": None},
-            {"NetworkInterfaceId": None, "PrivateIpAddress": None},
+            {"networkInterface": "<interface 10.0.0.98>", "associateWithPrivateIp": "10.0.0.98"},
+            {"NetworkInterfaceId": "<interface 10.0.0.98>", "PrivateIpAddress": "10.0.0.98"},
         ),
         drift=NotApplicable("the other case does it"),
         remove=NotApplicable("the other case does it"),

@@ -1,5 +1,6 @@
 """Changes to an instance: those that need it stopped or running, and those that moto lacks."""
 
+from moto.core.types import Base64EncodedString
 from moto.core.utils import camelcase_to_underscores
 
 from ..wire import AwsError, Document, Reply
@@ -23,8 +24,9 @@ class Ec2InstanceAttributes(Service):
             raise AwsError("IncorrectInstanceState", f"{instance.id} is not stopped.")
         if behavior := params.get("InstanceInitiatedShutdownBehavior.Value"):
             instance.instance_initiated_shutdown_behavior = behavior
-        elif params.get("UserData.Value") == "":
-            instance.user_data = None
+        elif (data := params.get("UserData.Value")) is not None:
+            # moto wants it encoded twice here.
+            instance.user_data = Base64EncodedString(data) if data else None
         else:
             return call.forward_raw()
         return {"return": True}

@@ -171,7 +171,8 @@ def _make_volumes(call: Context, instance: Any, mappings: list[Document]) -> Non
     [stand_in] = instance.block_device_mapping.values()
     tags = {tag["key"]: tag["value"] for tag in ec2.volumes[stand_in.volume_id].get_tags()}
     instance.teardown_defaults()
-    devices = {instance.root_device_name: {}} | {m["DeviceName"]: m for m in mappings}
+    devices: dict[str, Document] = {instance.root_device_name: {}}
+    devices |= {mapping["DeviceName"]: mapping for mapping in mappings}
     for device, mapping in devices.items():
         ebs = {key.removeprefix("Ebs."): value for key, value in mapping.items()}
         volume = ec2.create_volume(
