@@ -14,8 +14,8 @@ TABLES = {
     for file in sorted(Path(__file__).with_name("types").glob("[a-z]*.py"))
 }
 CASES = [case for cases in TABLES.values() for case in cases]
-# A Session is no object in AWS.
-WITHOUT_CASES = {"awsmux:index:Session"}
+# These are no objects in AWS.
+WITHOUT_CASES = {"awsmux:index:HealthGate", "awsmux:index:Session"}
 
 
 @pytest.fixture(scope="module")

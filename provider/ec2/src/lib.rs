@@ -3,6 +3,7 @@
 mod compute;
 mod filter;
 mod get_regions;
+mod instance_health;
 mod network;
 mod once;
 mod prefix_list;
@@ -38,6 +39,7 @@ fn rate(api: &str) -> Option<Rate> {
 
 pub fn register(registry: &mut Registry) {
     compute::register(registry);
+    registry.instance_check(instance_health::check);
     registry
         .function::<get_regions::GetRegions>()
         .resource::<prefix_list::list::ManagedPrefixList>()

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use crate::component::{Component, ComponentType};
 use crate::fan_out::{FanOut, FanOutKind};
 use crate::function::FunctionType;
+use crate::gate::{self, GateKind, InstanceCheck};
 use crate::kind::Kind;
 use crate::resource::Typed;
 use crate::session::{self, SessionKind};
@@ -19,6 +20,7 @@ pub struct Registry {
     parts: BTreeMap<&'static str, LazyLock<Arc<dyn Handler>>>,
     functions: BTreeMap<&'static str, LazyLock<Arc<FunctionType>>>,
     components: BTreeMap<&'static str, LazyLock<Arc<dyn ComponentType>>>,
+    pub(crate) instance_check: Option<InstanceCheck>,
 }
 
 impl Default for Registry {
@@ -28,8 +30,10 @@ impl Default for Registry {
             parts: BTreeMap::new(),
             functions: BTreeMap::new(),
             components: BTreeMap::new(),
+            instance_check: None,
         };
         registry.kinds.insert(session::TOKEN, LazyLock::new(|| Arc::new(SessionKind::new())));
+        registry.kinds.insert(gate::TOKEN, LazyLock::new(|| Arc::new(GateKind::new())));
         registry
     }
 }
@@ -58,6 +62,11 @@ impl Registry {
 
     pub fn component<C: Component>(&mut self) -> &mut Self {
         self.components.insert(C::TOKEN, LazyLock::new(|| Arc::new(PhantomData::<C>)));
+        self
+    }
+
+    pub fn instance_check(&mut self, check: InstanceCheck) -> &mut Self {
+        self.instance_check = Some(check);
         self
     }
 

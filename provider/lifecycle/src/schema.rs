@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::concurrency::ConcurrencyInput;
 use crate::place::PlaceInputs;
 use crate::shape::{Field, Record, Shape};
-use crate::{Descriptor, Registry, VERSION, config, session};
+use crate::{Descriptor, Registry, VERSION, config, gate, session};
 
 const INDEX: &str = "index";
 
@@ -78,7 +78,7 @@ impl Types {
             resource["requiredInputs"] = required.take();
         }
         // What the SDKs' `get` takes beside the id.
-        if descriptor.token != session::TOKEN {
+        if ![session::TOKEN, gate::TOKEN].contains(&descriptor.token.as_str()) {
             resource["stateInputs"] = self.object(module, &Record::of::<PlaceInputs>());
         }
         resource
