@@ -16,7 +16,7 @@ VENV := $(CACHE)/venv
 # Named for the contents, because a fresh clone's files are all newer than the cache.
 VENV_READY := $(VENV)/ready-$(firstword $(shell cksum tests/requirements.txt))
 SDK_GEN := $(CACHE)/bin/sdk-gen
-SDK_SOURCES := schema/schema.json $(wildcard sdk-gen/*.go) sdk-gen/go.mod
+SDK_SOURCES := schema/schema.json $(wildcard sdk-gen/*.go sdk-gen/overlays/*/sequence.*) sdk-gen/go.mod
 NODE_TOOLS := node_modules/.package-lock.json
 NODE_SDK := sdk/pulumi-awsmux.tgz
 # Every program is a folder <name>/<language> in one of these.

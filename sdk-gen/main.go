@@ -103,7 +103,7 @@ func generate(text []byte, language string) (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	return generator(pkg)
+	return withOverlay(language, generator, pkg)
 }
 
 func replaceFolder(folder string, contents files) error {

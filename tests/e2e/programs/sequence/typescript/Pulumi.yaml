@@ -1,0 +1,2 @@
+name: sequence
+runtime: nodejs
