@@ -1,0 +1,2 @@
+name: ordered-addresses
+runtime: python
