@@ -75,6 +75,18 @@ bench: release tools sdk/python-installed ## Measure the optimised provider; opt
 	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.rollout $(BENCH_ARGS)
 	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.isolation
 
+# Cloud Control
+
+.PHONY: catalog
+
+CATALOG := provider/cloudcontrol/catalog
+
+catalog: venv ## Write the Cloud Control catalog from the pinned cfn-lint
+	@rm -rf "$(CACHE)/cfn-lint"
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-compile \
+		--target "$(CACHE)/cfn-lint" -r $(CATALOG)/requirements.txt
+	"$(VENV)/bin/python" $(CATALOG)/generate.py "$(CACHE)/cfn-lint"
+
 # Checks
 
 lint-rust: need-rust
