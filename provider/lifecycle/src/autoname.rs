@@ -65,6 +65,11 @@ impl Autoname {
         news.insert(property.into(), name);
     }
 
+    /// The name that a resource gets by default, given the engine's seed.
+    pub fn seeded(&self, resource: &str, seed: &[u8]) -> String {
+        self.random(&Naming { name: resource, seed, options: None }, None)
+    }
+
     fn random(&self, request: &Naming, prefix: Option<&str>) -> String {
         let seed = if request.seed.is_empty() { &fastrand::u64(..).to_le_bytes() } else { request.seed };
         let digits: String = Sha256::digest(seed).iter().take(4).map(|byte| format!("{byte:02x}")).collect();

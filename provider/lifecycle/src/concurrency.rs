@@ -139,7 +139,8 @@ impl ConcurrencyRule {
         }
         for (at, text) in self.types.iter().flatten().enumerate() {
             let pattern = TypePattern::new(text);
-            if !registry.tokens().any(|token| pattern.matches(token)) {
+            let is_cataloged = || registry.cataloged.tokens().any(|token| pattern.matches(&token));
+            if !registry.tokens().any(|token| pattern.matches(token)) && !is_cataloged() {
                 let names = registry.tokens().map(|token| token.trim_start_matches("awsmux:"));
                 let similar =
                     closest(text.trim_start_matches("awsmux:").trim_start_matches("aws:"), names).unwrap_or("cfg:*");

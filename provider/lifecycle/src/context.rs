@@ -31,6 +31,7 @@ pub struct Cx {
     pub(crate) request: Arc<Request>,
     pub(crate) place: Place,
     created: Mutex<Option<String>>,
+    occupant: Mutex<Option<String>>,
     replacing: Mutex<bool>,
     shelf: Shelf,
 }
@@ -46,7 +47,15 @@ impl Deref for Cx {
 impl Cx {
     pub(crate) fn new(aws: Aws, request: Arc<Request>, place: Place) -> Self {
         let replacing = Mutex::new(request.run.guard.is_replacing(&request.urn));
-        Self { aws, request, place, created: Mutex::default(), replacing, shelf: Shelf::default() }
+        Self {
+            aws,
+            request,
+            place,
+            created: Mutex::default(),
+            occupant: Mutex::default(),
+            replacing,
+            shelf: Shelf::default(),
+        }
     }
 
     pub fn target(&self) -> Target {
@@ -70,6 +79,15 @@ impl Cx {
 
     pub(crate) fn take_created(&self) -> Option<String> {
         locked(&self.created).take()
+    }
+
+    /// In a `create` that is about to fail: AWS has refused it because this object is in the way.
+    pub fn found_occupant(&self, id: &str) {
+        *locked(&self.occupant) = Some(id.to_owned());
+    }
+
+    pub(crate) fn occupant(&self) -> Option<String> {
+        locked(&self.occupant).clone()
     }
 
     /// In `delete`: whether a successor will be created in the same account and region.

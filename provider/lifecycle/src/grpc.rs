@@ -107,7 +107,14 @@ impl ResourceProvider for Provider {
             return Err(Status::invalid_argument("that version of the schema format is unknown"));
         }
         let registry = self.registry.clone();
-        self.isolate(async move { Ok(rpc::GetSchemaResponse { schema: registry.schema().to_string() }) }).await
+        // Always every type: the CLI keeps one schema for each version, and `pulumi import` needs the imported type
+        // in it. A program in a language with an SDK never asks.
+        self.isolate(async move {
+            let schema =
+                registry.schema(&[crate::catalog::ALL]).map_err(|error| Status::internal(error.to_string()))?;
+            Ok(rpc::GetSchemaResponse { schema: schema.to_string() })
+        })
+        .await
     }
 
     async fn check_config(&self, request: Request<rpc::CheckRequest>) -> Answer<rpc::CheckResponse> {

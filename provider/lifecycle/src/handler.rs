@@ -14,6 +14,8 @@ pub struct Traits {
     /// It has no region, as in IAM.
     pub global: bool,
     pub autoname: Option<Autoname>,
+    /// A boolean input, and what a generated name must end with when that is true.
+    pub name_ending: Option<(&'static str, &'static str)>,
     /// The old object must go before its replacement in the same account and region, whatever their ids.
     pub delete_first: bool,
     /// Once deleted it cannot be made again, so it is never deleted to make way for a replacement.
@@ -30,6 +32,7 @@ impl Traits {
     pub const REGIONAL: Self = Self {
         global: false,
         autoname: None,
+        name_ending: None,
         delete_first: false,
         irreplaceable: false,
         timeout: Duration::from_secs(10 * 60),
@@ -90,8 +93,10 @@ impl Descriptor {
         self.token.trim_start_matches("awsmux:").trim_start_matches("index:")
     }
 
+    /// Whether it takes default tags. Not if its tags replace it: a new default must not replace everything.
     pub(crate) fn is_tagged(&self) -> bool {
-        self.inputs.field(crate::tags::TAGS).is_some_and(|tags| matches!(tags.shape, crate::shape::Shape::Map(_)))
+        let tags = self.inputs.field(crate::tags::TAGS);
+        tags.is_some_and(|tags| matches!(tags.shape, crate::shape::Shape::Map(_)) && !tags.replaces)
     }
 }
 
@@ -122,9 +127,22 @@ pub trait Handler: Send + Sync {
     fn normalize(&self, inputs: &Object) -> Object;
     fn changes(&self, actual: &Object, wanted: &Object) -> Vec<Change>;
     fn id_of(&self, inputs: &Object) -> Option<String>;
+
+    /// A warning about using the type in this region.
+    fn caveat(&self, _inputs: &Object, _region: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether two objects would collide though their inputs do not decide their ids.
     fn collide(&self, _old: &Object, _new: &Object) -> bool {
         false
     }
+
+    /// The token and id under which the delete guard knows an object. Types that manage the same objects agree on it.
+    fn object_name(&self, id: &str) -> (&str, String) {
+        (&self.descriptor().token, id.to_owned())
+    }
+
     async fn occupant(&self, cx: &Cx, inputs: &Object) -> Result<Option<Occupant>>;
     async fn create(&self, cx: &Cx, inputs: &Object) -> Result<String>;
     async fn read(&self, cx: &Cx, id: &str, stored: Option<&Object>) -> Result<Option<Observed>>;

@@ -5,6 +5,7 @@
 
 mod autoname;
 mod batch;
+mod catalog;
 mod check;
 pub mod component;
 mod concurrency;
@@ -41,6 +42,7 @@ pub use autoname::Autoname;
 pub use awsmux_protocol::{Json, Object, Path, UNKNOWN};
 pub use awsmux_sessions::{Error, Result, ResultExt};
 pub use batch::{BatchLimits, Batched};
+pub use catalog::Catalog;
 pub use context::Cx;
 pub use function::Function;
 pub use gate::{Health, InstanceCheck};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::{Arc, LazyLock};
 
+use crate::catalog::Cataloged;
 use crate::component::{Component, ComponentType};
 use crate::fan_out::{FanOut, FanOutKind};
 use crate::function::FunctionType;
@@ -13,7 +14,7 @@ use crate::resource::Typed;
 use crate::session::{self, SessionKind};
 use crate::shape::{Record, closest};
 use crate::single::Single;
-use crate::{Descriptor, Error, Function, Handler, Resource, Result};
+use crate::{Catalog, Descriptor, Error, Function, Handler, Resource, Result};
 
 pub struct Registry {
     kinds: BTreeMap<&'static str, LazyLock<Arc<dyn Kind>>>,
@@ -21,6 +22,7 @@ pub struct Registry {
     functions: BTreeMap<&'static str, LazyLock<Arc<FunctionType>>>,
     components: BTreeMap<&'static str, LazyLock<Arc<dyn ComponentType>>>,
     pub(crate) instance_check: Option<InstanceCheck>,
+    pub(crate) cataloged: Cataloged,
 }
 
 impl Default for Registry {
@@ -31,6 +33,7 @@ impl Default for Registry {
             functions: BTreeMap::new(),
             components: BTreeMap::new(),
             instance_check: None,
+            cataloged: Cataloged::default(),
         };
         registry.kinds.insert(session::TOKEN, LazyLock::new(|| Arc::new(SessionKind::new())));
         registry.kinds.insert(gate::TOKEN, LazyLock::new(|| Arc::new(GateKind::new())));
@@ -41,6 +44,17 @@ impl Default for Registry {
 impl Registry {
     pub fn resource<R: Resource>(&mut self) -> &mut Self {
         self.kinds.insert(R::TOKEN, LazyLock::new(|| Arc::new(Single::new(Arc::new(Typed::<R>::new())))));
+        self
+    }
+
+    /// For a type whose inputs no Rust type can hold.
+    pub fn untyped<H: Handler + Default + 'static>(&mut self, token: &'static str) -> &mut Self {
+        self.kinds.insert(token, LazyLock::new(|| Arc::new(Single::new(Arc::new(H::default())))));
+        self
+    }
+
+    pub fn catalog(&mut self, catalog: impl Catalog + 'static) -> &mut Self {
+        self.cataloged.catalog = Some(Box::new(catalog));
         self
     }
 
@@ -84,7 +98,12 @@ impl Registry {
     }
 
     pub(crate) fn kind(&self, token: &str) -> Result<Arc<dyn Kind>> {
-        find(&self.kinds, token)
+        let registered = self.kinds.get(token).map(|kind| Arc::clone(kind));
+        registered.or_else(|| self.cataloged.kind(token)).ok_or_else(|| {
+            let known: Vec<_> =
+                self.kinds.keys().map(|token| token.to_string()).chain(self.cataloged.tokens()).collect();
+            lacking(token, known.iter().map(String::as_str))
+        })
     }
 
     pub(crate) fn handler(&self, token: &str) -> Result<Arc<dyn Handler>> {
@@ -112,9 +131,10 @@ impl Registry {
 }
 
 fn find<T: Clone>(entries: &BTreeMap<&'static str, LazyLock<T>>, token: &str) -> Result<T> {
-    entries.get(token).map(|entry| T::clone(entry)).ok_or_else(|| {
-        let hint =
-            closest(token, entries.keys().copied()).map(|known| format!("; did you mean {known}?")).unwrap_or_default();
-        Error::refused(format!("this build of awsmux {} has no {token}{hint}", crate::VERSION))
-    })
+    entries.get(token).map(|entry| T::clone(entry)).ok_or_else(|| lacking(token, entries.keys().copied()))
+}
+
+fn lacking<'a>(token: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let hint = closest(token, known).map(|known| format!("; did you mean {known}?")).unwrap_or_default();
+    Error::refused(format!("this build of awsmux {} has no {token}{hint}", crate::VERSION))
 }

@@ -4,14 +4,16 @@ use awsmux_protocol::{Json, Object};
 use serde_json::json;
 
 use crate::concurrency::ConcurrencyInput;
+use crate::kind::Kind;
 use crate::place::PlaceInputs;
 use crate::shape::{Field, Record, Shape};
-use crate::{Descriptor, Registry, VERSION, config, gate, session};
+use crate::{Descriptor, Registry, Result, VERSION, config, gate, session};
 
 const INDEX: &str = "index";
 
 impl Registry {
-    pub fn schema(&self) -> Json {
+    /// The registered types, and the catalog's types of these `services`, or of `all`.
+    pub fn schema(&self, services: &[&str]) -> Result<Json> {
         let mut types = Types::default();
         let config = types.object(INDEX, &config::SHAPE)["properties"].take();
         // Defined here first, so that every module refers to this one.
@@ -30,7 +32,12 @@ impl Registry {
         }
         let functions: Object =
             self.functions().map(|f| (f.descriptor.token.clone(), types.function(&f.descriptor))).collect();
-        json!({
+        types.cataloged = true;
+        for kind in self.cataloged.of_services(services)? {
+            let resource = types.resource(kind.descriptor(), kind.inputs(), &kind.outputs());
+            resources.insert(kind.descriptor().token.clone(), resource);
+        }
+        let mut schema = json!({
             "name": "awsmux",
             "displayName": "awsmux",
             "version": VERSION,
@@ -42,9 +49,7 @@ impl Registry {
                 "description": "One provider serves every account and region of a stack.",
                 "inputProperties": config,
             },
-            "resources": resources,
             "functions": functions,
-            "types": types.0,
             "language": {
                 "go": {"importBasePath": "awsmux/sdk/go/awsmux", "respectSchemaVersion": true, "generateResourceContainerTypes": true},
                 "nodejs": {"packageName": "pulumi-awsmux", "respectSchemaVersion": true},
@@ -55,13 +60,20 @@ impl Registry {
                     "inputTypes": "classes-and-dicts",
                 },
             },
-        })
+        });
+        // Moved in, since `json!` would copy them.
+        (schema["resources"], schema["types"]) = (resources.into(), types.defined.into());
+        Ok(schema)
     }
 }
 
 /// The named object types, collected while properties are written.
 #[derive(Default)]
-struct Types(Object);
+struct Types {
+    defined: Object,
+    /// The resources are a catalog's. Their nested types have unique names, but marks that differ from use to use.
+    cataloged: bool,
+}
 
 fn module_of(descriptor: &Descriptor) -> &str {
     descriptor.token.split(':').nth(1).unwrap_or(INDEX)
@@ -94,9 +106,9 @@ impl Types {
     }
 
     fn object(&mut self, module: &str, record: &Record) -> Json {
-        let properties: Object =
-            record.fields.iter().map(|field| (field.name.clone(), self.property(module, field))).collect();
-        let mut object = json!({"type": "object", "properties": properties});
+        let shown = record.fields.iter().filter(|field| !field.name.starts_with("__"));
+        let mut object = json!({"type": "object"});
+        object["properties"] = shown.map(|field| (field.name.clone(), self.property(module, field))).collect();
         let required: Vec<_> =
             record.fields.iter().filter(|field| field.required).map(|field| field.name.as_str()).collect();
         if !required.is_empty() {
@@ -142,21 +154,29 @@ impl Types {
             Shape::Policy => self.reference(module, &Shape::Any),
             Shape::List { item, .. } => json!({"type": "array", "items": self.reference(module, item)}),
             Shape::Map(item) => json!({"type": "object", "additionalProperties": self.reference(module, item)}),
+            Shape::Recursive(name) => json!({"$ref": format!("#/types/awsmux:{module}:{name}")}),
             Shape::Record(record) => json!({"$ref": format!("#/types/{}", self.define(module, record))}),
         }
     }
 
     fn define(&mut self, module: &str, record: &Record) -> String {
+        let (shared, own) = (format!("awsmux:{INDEX}:{}", record.name), format!("awsmux:{module}:{}", record.name));
+        if self.cataloged && self.defined.contains_key(&own) {
+            return own;
+        }
         let mut object = self.object(module, record);
         if !record.description.is_empty() {
             object["description"] = record.description.as_str().into();
         }
         // What the configuration or the root module has defined is shared by all modules.
-        let shared = format!("awsmux:{INDEX}:{}", record.name);
-        let token =
-            if self.0.get(&shared) == Some(&object) { shared } else { format!("awsmux:{module}:{}", record.name) };
-        let defined = self.0.entry(&token).or_insert_with(|| object.clone());
-        assert!(*defined == object, "two different types are named {token}");
+        let token = if self.defined.get(&shared) == Some(&object) { shared } else { own };
+        if self.cataloged && !self.defined.contains_key(&token) {
+            for property in object["properties"].as_object_mut().into_iter().flat_map(Object::values_mut) {
+                property.as_object_mut().map(|property| property.remove("willReplaceOnChanges"));
+            }
+        }
+        let defined = self.defined.entry(&token).or_insert_with(|| object.clone());
+        assert!(self.cataloged || *defined == object, "two different types are named {token}");
         token
     }
 }

@@ -15,7 +15,7 @@ use futures::future::BoxFuture;
 use crate::concurrency::group_of;
 use crate::place::Place;
 use crate::request::Request;
-use crate::{Cx, Descriptor, Error, Result};
+use crate::{Cx, Descriptor, Error, Result, Traits};
 
 pub(crate) const PANICKED: &str = "awsmux has a bug: this request panicked. Other requests are not affected";
 
@@ -73,7 +73,10 @@ pub(crate) struct Job<'d> {
 
 impl Request {
     pub(crate) fn job<'d>(self: &Arc<Self>, action: Action, descriptor: &'d Descriptor) -> Job<'d> {
-        let budget = self.timeout.or(self.run.config.timeouts.of(action)).unwrap_or(descriptor.traits.timeout);
+        // A type that takes hours to create is still read at once.
+        let usual = descriptor.traits.timeout;
+        let usual = if action == Action::Read { usual.min(Traits::REGIONAL.timeout) } else { usual };
+        let budget = self.timeout.or(self.run.config.timeouts.of(action)).unwrap_or(usual);
         let operation = Operation::new(budget, &self.run.cancel, self.clone());
         Job { request: self.clone(), action, descriptor, group: None, operation, membership: None, lease: None }
     }

@@ -50,7 +50,8 @@ impl Field {
         if self.computed && wanted.is_null() {
             return Vec::new();
         }
-        let mut changes = self.shape.changes(self.or_default(actual), self.or_default(wanted), path);
+        let compare = if self.counts_when_empty { Shape::entry_changes } else { Shape::changes };
+        let mut changes = compare(&self.shape, self.or_default(actual), self.or_default(wanted), path);
         for change in &mut changes {
             change.replaces |= self.replaces;
             change.local |= self.local;

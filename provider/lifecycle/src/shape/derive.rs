@@ -50,6 +50,7 @@ impl Definitions<'_> {
             write_only: marked("writeOnly"),
             volatile: marked("volatile"),
             secret: marked("secret"),
+            counts_when_empty: false,
         }
     }
 

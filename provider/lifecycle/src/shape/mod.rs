@@ -28,7 +28,7 @@ use awsmux_protocol::Json;
 pub use compare::{Change, ChangeKind};
 pub use formats::{Format, canonical_cidr, parse_json_text};
 pub use policy::Policy;
-pub(crate) use validate::closest;
+pub use validate::closest;
 
 #[derive(Clone, Default)]
 pub enum Shape {
@@ -49,6 +49,8 @@ pub enum Shape {
     },
     Map(Box<Shape>),
     Record(Arc<Record>),
+    /// A record inside itself, by name. Only the schema follows it; here any value will do.
+    Recursive(String),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,6 +87,8 @@ pub struct Field {
     pub write_only: bool,
     pub volatile: bool,
     pub secret: bool,
+    /// An empty value is not the same as none.
+    pub counts_when_empty: bool,
 }
 
 impl Record {

@@ -23,7 +23,7 @@ impl Record {
             let Some(value) = values.get_mut(&field.name) else { continue };
             field.shape.each_record(value, &|record, values| record.prune(values));
             let is_default = field.default.as_ref().map_or(is_blank(value), |default| default == value);
-            if value.is_null() || (is_default && !field.required) {
+            if value.is_null() || (is_default && !field.required && !field.counts_when_empty) {
                 values.remove(&field.name);
             }
         }

@@ -29,7 +29,7 @@ impl Shape {
     fn validate(&self, value: &Json, path: &Path, problems: &mut Problems) {
         let outcome = match (self, value) {
             _ if is_unknown(value) => Ok(()),
-            (Shape::Any, _) | (Shape::Boolean, Json::Bool(_)) => Ok(()),
+            (Shape::Any | Shape::Recursive(_), _) | (Shape::Boolean, Json::Bool(_)) => Ok(()),
             (Shape::Integer(bounds), Json::Number(number)) if number.as_f64().is_some_and(|n| n.fract() == 0.0) => {
                 bounds.check(number.as_f64().unwrap_or_default(), "")
             }
@@ -64,7 +64,7 @@ impl Shape {
             Shape::Text(_) => "a string",
             Shape::Session => "a Session or a string",
             Shape::List { .. } => "a list",
-            Shape::Any | Shape::Policy | Shape::Map(_) | Shape::Record(_) => "an object",
+            Shape::Any | Shape::Policy | Shape::Map(_) | Shape::Record(_) | Shape::Recursive(_) => "an object",
         };
         let found = match value {
             Json::Null => "null",
@@ -116,7 +116,7 @@ impl Bounds {
 }
 
 /// The name that `typed` was most likely meant to be, whatever its case and underscores.
-pub(crate) fn closest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).take(100).collect::<String>().to_lowercase();
     let typed = fold(typed);
     let scored = names.map(|name| (strsim::jaro_winkler(&typed, &fold(name)), name));

@@ -15,7 +15,7 @@ use crate::check::{all_inputs, check_shape};
 use crate::diff::{all_outputs, echo, region_change, session_change, split_tag_changes};
 use crate::guard::{Claim, ObjectKey, Verdict};
 use crate::kind::{Diff, Failure, Kind, Stored};
-use crate::place::{Place, Target};
+use crate::place::{Place, REGION, Target};
 use crate::request::Request;
 use crate::shape::{Change, Record, Shape};
 use crate::work::Action;
@@ -23,6 +23,11 @@ use crate::{Descriptor, Error, Handler, Problems, Result};
 
 /// A hidden output: the last create or update failed. The engine's own note of that is lost in a refresh.
 const UNFINISHED: &str = "__unfinished";
+
+fn key_of(handler: &dyn Handler, target: &Target, id: &str) -> ObjectKey {
+    let (token, id) = handler.object_name(id);
+    ObjectKey::new(token, target, &id)
+}
 
 pub(crate) struct Single {
     handler: Arc<dyn Handler>,
@@ -35,7 +40,7 @@ impl Single {
     }
 
     fn key(&self, target: &Target, id: &str) -> ObjectKey {
-        ObjectKey::new(&self.descriptor().token, target, id)
+        key_of(&*self.handler, target, id)
     }
 
     fn view(&self, request: &Request, values: &Object) -> Object {
@@ -87,6 +92,9 @@ impl Kind for Single {
             request.warn("a secret input is part of this resource's id, and Pulumi stores ids in plain text");
         }
         request.run.pin(olds, news, !descriptor.traits.global, &mut problems).await;
+        if let Some(caveat) = Target::pinned(news).and_then(|target| self.handler.caveat(&view, &target.region)) {
+            problems.warn(Path::of(REGION), caveat);
+        }
         problems
     }
 

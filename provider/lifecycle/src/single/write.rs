@@ -7,9 +7,9 @@ use awsmux_protocol::Object;
 use futures::FutureExt;
 use tokio::time::Instant;
 
-use super::{Single, UNFINISHED};
+use super::{Single, UNFINISHED, key_of};
 use crate::diff::echo;
-use crate::guard::{Claim, ObjectKey};
+use crate::guard::Claim;
 use crate::import_id::ImportId;
 use crate::kind::{Failure, Kind, Stored};
 use crate::place::Place;
@@ -26,10 +26,11 @@ pub(crate) async fn create_object(handler: &dyn Handler, cx: &Cx, inputs: &Objec
     let doubts = cx.operation().writes_in_doubt();
     let outcome = handler.create(cx, inputs).await;
     // The place was free, so if an unanswered write took effect, the object is ours.
-    let possible = || (cx.operation().writes_in_doubt() > doubts).then(|| handler.id_of(inputs)).flatten();
+    let is_in_doubt = cx.operation().writes_in_doubt() > doubts && cx.occupant().is_none();
+    let possible = || is_in_doubt.then(|| handler.id_of(inputs)).flatten();
     if let Some(id) = outcome.clone().ok().or_else(|| cx.take_created()).or_else(possible) {
         cx.created(&id);
-        guard.claim(ObjectKey::new(&descriptor.token, &cx.target(), &id), Claim::Written, &cx.request.urn);
+        guard.claim(key_of(handler, &cx.target(), &id), Claim::Written, &cx.request.urn);
         descriptor.traits.unsettles.iter().for_each(|token| guard.unsettle(token, &cx.target()));
     }
     outcome
@@ -58,7 +59,7 @@ pub(crate) async fn update_object(
 /// Refuses to overwrite `occupant`, and keeps this run from deleting it under another name.
 pub(crate) fn occupied(handler: &dyn Handler, cx: &Cx, occupant: &Occupant) -> Error {
     let descriptor = handler.descriptor();
-    let object = ObjectKey::new(&descriptor.token, &cx.target(), &occupant.id);
+    let object = key_of(handler, &cx.target(), &occupant.id);
     cx.request.run.guard.claim(object, Claim::ReliedOn, &cx.request.urn);
     let owned = occupant.owner.map(|owner| format!(", and {owner} owns it")).unwrap_or_default();
     Error::refused(format!("the {} {:?} already exists{owned}", descriptor.name(), occupant.id))
@@ -92,8 +93,12 @@ impl Single {
     }
 
     async fn create_if_free(&self, cx: &Cx, view: &Object) -> Result<String> {
-        let Some(occupant) = self.handler.occupant(cx, view).await? else {
-            return create_object(&*self.handler, cx, view).await;
+        let occupant = match self.handler.occupant(cx, view).await? {
+            Some(occupant) => occupant,
+            None => match (create_object(&*self.handler, cx, view).await, cx.occupant()) {
+                (Err(_), Some(id)) => Occupant::new(id),
+                (outcome, _) => return outcome,
+            },
         };
         let error = occupied(&*self.handler, cx, &occupant);
         if let Some(owner) = occupant.owner {
