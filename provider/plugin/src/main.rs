@@ -15,6 +15,7 @@ awsmux is a Pulumi provider for AWS. The Pulumi engine starts it.
 Usage:
   pulumi-resource-awsmux [engine address]   serve; without an address, wait to be attached
   pulumi-resource-awsmux schema             print the Pulumi schema
+      --services <names>                    with these Cloud Control services (\"sqs sns\"), or \"all\"
   pulumi-resource-awsmux --version";
 
 /// Two keep one slow request from delaying the rest. More would only cost memory.
@@ -25,6 +26,8 @@ const LINGER: Duration = Duration::from_millis(50);
 fn registry() -> Registry {
     let mut registry = Registry::default();
     awsmux_resources::register(&mut registry);
+    #[cfg(feature = "cloudcontrol")]
+    awsmux_cloudcontrol::register(&mut registry);
     #[cfg(feature = "ec2")]
     awsmux_ec2::register(&mut registry);
     registry
@@ -35,7 +38,9 @@ fn main() -> ExitCode {
         std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
     let mut stdout = std::io::stdout();
     let outcome = match arguments.first().map(String::as_str) {
-        Some("schema") => writeln!(stdout, "{:#}", registry().schema()),
+        Some("schema") => {
+            schema(&arguments[1..]).map_err(std::io::Error::other).and_then(|text| writeln!(stdout, "{text}"))
+        }
         Some("--version" | "-V") => writeln!(stdout, "{VERSION}"),
         Some("--help" | "-h") => writeln!(stdout, "{USAGE}"),
         _ => match engine_address(&arguments) {
@@ -46,6 +51,16 @@ fn main() -> ExitCode {
     outcome
         .inspect_err(|error| eprintln!("pulumi-resource-awsmux: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn schema(options: &[String]) -> Result<String, String> {
+    let options = options.join(" ");
+    let mut words = options.split([' ', ',', '=']).filter(|word| !word.is_empty());
+    let services: Vec<_> = match words.next() {
+        None | Some("--services") => words.collect(),
+        Some(unknown) => return Err(format!("unknown argument {unknown:?}\n\n{USAGE}")),
+    };
+    registry().schema(&services).map(|schema| format!("{schema:#}")).map_err(|error| error.to_string())
 }
 
 /// The engine puts its own logging and tracing flags, some with values, before its address.
