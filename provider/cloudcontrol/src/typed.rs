@@ -10,7 +10,7 @@ use awsmux_protocol::{Json, Object, Path, is_unknown};
 use crate::api::Api;
 use crate::autoname::{autoname, name_ending, name_member};
 use crate::catalog::{Entry, texts};
-use crate::model::{CHOSEN, Chosen, Model, Seen, TAGS};
+use crate::model::{CHOSEN, Chosen, Model, Seen};
 use crate::{names, untyped};
 
 /// Every region shows the same objects of these, so a change of region must not replace them.
@@ -78,7 +78,7 @@ fn describe(entry: Entry, model: &Model, traits: Traits) -> Descriptor {
             field.required = false;
             field.description += "\n\nIf it is left out, it is made from the resource's name.";
         }
-        field.computed = !(field.required || field.write_only || is_autonamed || field.name == TAGS);
+        field.computed = !(field.required || field.write_only || is_autonamed || member.is_tags());
         inputs.fields.push(field);
     }
     Descriptor { token: names::token(entry.type_name()), inputs, outputs, traits }

@@ -78,6 +78,8 @@ impl Autoname {
             return format!("{prefix}{suffix}");
         }
         let stem = self.fit(request.name, self.max_length.saturating_sub(SUFFIX_LENGTH + 1));
+        // Many services refuse two hyphens in a row.
+        let stem = stem.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
         let separator = if stem.is_empty() { None } else { self.punctuation.chars().next() };
         stem.chars().chain(separator).chain(suffix.chars()).collect()
     }

@@ -137,6 +137,10 @@ impl Member {
         self.read_only || self.create_only
     }
 
+    pub(crate) fn is_tags(&self) -> bool {
+        matches!(self.form, Form::Tags(_))
+    }
+
     pub(crate) fn is_input(&self) -> bool {
         !self.read_only
     }

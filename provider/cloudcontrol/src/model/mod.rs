@@ -10,13 +10,13 @@ mod shapes;
 mod tags;
 mod wire;
 
-use awsmux_lifecycle::shape::{Change, ChangeKind, Record};
+use awsmux_lifecycle::shape::{Change, Record};
 use awsmux_protocol::{Json, Object};
 pub(crate) use form::{Form, Layout, Mark, Member, steps};
 pub(crate) use infer::infer;
-pub(crate) use tags::TAGS;
 
 use self::respell::Source;
+use self::tags::TAGS;
 use crate::catalog::{Entry, texts};
 use crate::names::TypeNames;
 
@@ -46,7 +46,7 @@ impl<'a> Chosen<'a> {
 
 /// The lifecycle merges and compares these tags itself.
 fn has_default_tags(member: &Member) -> bool {
-    matches!(member.form, Form::Tags(_)) && !member.create_only
+    member.is_tags() && !member.create_only
 }
 
 /// An object as AWS has it, in our spelling.
@@ -86,15 +86,17 @@ impl Model {
     pub(crate) fn desired_state(&self, inputs: &Object) -> Object {
         let mut inputs = self.inputs(inputs);
         // The lifecycle always passes tags, and some services refuse an empty set.
-        inputs.retain(|name, value| name != TAGS || value.as_object().is_none_or(|tags| !tags.is_empty()));
+        if self.layout.member(TAGS).is_some_and(Member::is_tags) {
+            inputs.retain(|name, value| name != TAGS || value.as_object().is_none_or(|tags| !tags.is_empty()));
+        }
         self.layout.encode(&inputs)
     }
 
-    /// What of `actual` is the user's, spelled as in `wanted`.
-    fn owned(&self, actual: &Object, chosen: Chosen, wanted: &Object) -> Object {
+    /// What of `actual` is the user's, spelled as in `wanted`. What is `chosen` counts as coming `from` there.
+    fn owned(&self, actual: &Object, chosen: Chosen, from: Source, wanted: &Object) -> Object {
         let actual = self.inputs(actual);
         let value = |member: &Member| {
-            let source = if chosen.has(member) { Source::Chosen } else { Source::Program };
+            let source = if chosen.has(member) { from } else { Source::Program };
             member.respell(member.of(&actual), member.of(wanted), source)
         };
         self.layout.members.iter().filter_map(|member| Some((member.name.clone(), value(member)?))).collect()
@@ -102,14 +104,13 @@ impl Model {
 
     pub(crate) fn changes(&self, actual: &Object, chosen: Chosen, wanted: &Object) -> Vec<Change> {
         let wanted = self.inputs(wanted);
-        let mut owned = self.owned(actual, chosen, &wanted);
-        let mut changes = self.record.changes(&owned, &wanted);
+        let compare = |from| self.record.changes(&self.owned(actual, chosen, from, &wanted), &wanted);
+        let mut changes = compare(Source::Chosen);
         if chosen.is_imported() {
             // An import cannot see write-only values. Learning one is no reason to replace.
-            self.record.fill_unreported(&mut owned, &wanted);
-            let certain = self.record.changes(&owned, &wanted);
-            for change in changes.iter_mut().filter(|change| change.replaces && change.kind == ChangeKind::Add) {
-                change.replaces = certain.iter().any(|other| other.replaces && other.path.starts_with(&change.path));
+            let certain = compare(Source::Trusted);
+            for change in changes.iter_mut().filter(|change| change.replaces) {
+                change.replaces = certain.iter().any(|other| other.replaces && other.path.root() == change.path.root());
                 let is_create_only = self.layout.member(change.path.root()).is_some_and(|member| member.create_only);
                 change.local = !change.replaces && is_create_only;
             }
@@ -155,7 +156,7 @@ impl Model {
         ignores_tag: impl Fn(&str) -> bool,
     ) -> Vec<Json> {
         let (current, mut new) = (self.layout.decode(model), self.inputs(new));
-        let mut old = self.owned(old, chosen, &new);
+        let mut old = self.owned(old, chosen, Source::Chosen, &new);
         if self.layout.member(TAGS).is_some_and(has_default_tags) {
             let tags = |values: &Object| values.get(TAGS).and_then(Json::as_object).cloned().unwrap_or_default();
             for values in [&mut old, &mut new] {

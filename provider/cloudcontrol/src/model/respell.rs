@@ -15,6 +15,8 @@ pub(super) enum Source {
     Program,
     /// AWS, with nothing written behind it: a default or an import. What the user leaves out does not count.
     Chosen,
+    /// The same, but a write-only value that we have not seen is taken to be the written one.
+    Trusted,
     /// AWS, in answer to what was written. It also lacks what is write-only.
     Reported,
     /// The same below a create-only property. That cannot drift, so a difference is only AWS's spelling, and taking
@@ -27,7 +29,7 @@ impl Layout {
         let lacks = |a, b| self.given(a).any(|(m, value)| value.is_object() && m.of(b).is_none() && is_branch(m));
         // One branch of a union in place of another, as in `{"allow": {}}` and `{"block": {}}`.
         let swapped =
-            matches!(source, Source::Chosen | Source::Reported) && lacks(written, found) && lacks(found, written);
+            !matches!(source, Source::Program | Source::Immutable) && lacks(written, found) && lacks(found, written);
         let value = |member: &Member| match (member.of(found), member.of(written)) {
             (found @ Some(Json::Object(_)), None) | (found @ None, Some(Json::Object(_)))
                 if swapped && is_branch(member) =>
@@ -48,17 +50,18 @@ impl Member {
     pub(super) fn respell(&self, found: Option<&Json>, written: Option<&Json>, source: Source) -> Option<Json> {
         let source = if source == Source::Reported && self.create_only { Source::Immutable } else { source };
         let is_answer = matches!(source, Source::Reported | Source::Immutable);
+        let trusts = is_answer || source == Source::Trusted;
         // Spelling a default out, or no longer doing so, is no reason to replace.
         let is_default =
             |value| self.default.as_ref() == Some(value) && (self.create_only || source != Source::Program);
         match (found, written) {
             _ if self.read_only => found.cloned(),
-            _ if self.write_only && is_answer => written.cloned(),
+            _ if self.write_only && (is_answer || (trusts && found.is_none())) => written.cloned(),
             (Some(found), Some(written)) => Some(self.form.respell(found, written, source, self.transform.as_deref())),
             (Some(found), None) => (source == Source::Program && !is_default(found)).then(|| found.clone()),
             (None, Some(written)) if source == Source::Immutable || is_default(written) => Some(written.clone()),
             (None, Some(written)) if source != Source::Program && says_nothing(written) => Some(written.clone()),
-            (None, Some(written @ Json::Object(_))) if is_answer && (self.holds_write_only || self.holds_fixed) => {
+            (None, Some(written @ Json::Object(_))) if trusts && (self.holds_write_only || self.holds_fixed) => {
                 Some(self.form.respell(&Object::new().into(), written, source, None)).filter(|kept| !says_nothing(kept))
             }
             (None, _) => None,

@@ -27,6 +27,8 @@ pub(super) fn adopt(layout: &mut Layout, tagging: &Json) {
         match own {
             Some((own, form)) if own == at => {
                 (member.name, member.form, member.required) = (TAGS.into(), Form::Tags(form), false);
+                member.create_only |= member.holds_fixed;
+                member.write_only |= member.holds_write_only;
                 member.description = "Its tags, by key.".into();
             }
             // Any map of this name would be given the default tags.
