@@ -1,5 +1,6 @@
 //! A type of the catalog as a resource, such as `awsmux:cc/sqs:Queue`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -10,7 +11,7 @@ use awsmux_protocol::{Json, Object, Path, is_unknown};
 use crate::api::Api;
 use crate::autoname::{autoname, name_ending, name_member};
 use crate::catalog::{Entry, texts};
-use crate::model::{CHOSEN, Chosen, Model, Seen};
+use crate::model::{CHOSEN, Chosen, Model, Seen, steps};
 use crate::{names, untyped};
 
 /// Every region shows the same objects of these, so a change of region must not replace them.
@@ -26,6 +27,8 @@ pub(crate) struct Typed {
     pub model: Model,
     /// Pointers to the parts of the identifier.
     identifier: Vec<String>,
+    /// The properties in which AWS allows only some changes.
+    conditional: Vec<String>,
 }
 
 impl Typed {
@@ -43,11 +46,22 @@ impl Typed {
             ..Traits::REGIONAL
         };
         let identifier = texts(&schema["primaryIdentifier"]).map(str::to_owned).collect();
-        Self { entry, descriptor: describe(entry, &model, traits), model, identifier }
+        let roots: Vec<_> = texts(&schema["conditionalCreateOnlyProperties"]).filter_map(|p| steps(p).next()).collect();
+        let conditional = model.layout.members.iter().filter(|member| roots.contains(&member.aws.as_str()));
+        let conditional = conditional.map(|member| member.name.clone()).collect();
+        Self { entry, descriptor: describe(entry, &model, traits), model, identifier, conditional }
     }
 
     fn api<'a>(&self, cx: &'a Cx) -> Api<'a> {
         Api { cx, type_name: self.entry.type_name() }
+    }
+
+    fn how_to_replace(&self, old: &Object, new: &Object) -> String {
+        let changed: BTreeSet<_> = self.changes(old, new).iter().map(|change| change.path.root().to_owned()).collect();
+        let any_conditional = changed.iter().any(|name| self.conditional.contains(name));
+        let suspects = changed.into_iter().filter(|name| !any_conditional || self.conditional.contains(name));
+        let names = Vec::from_iter(suspects).join("` or `");
+        format!("AWS cannot make this change in place. To replace the resource, name `{names}` in `replaceOnChanges`.")
     }
 
     pub(crate) fn observe(&self, model: &Object, stored: Option<&Object>) -> Observed {
@@ -137,7 +151,11 @@ impl Handler for Typed {
 
     async fn update(&self, cx: &Cx, id: &str, old: &Object, new: &Object) -> Result<()> {
         let patch = |model: &Object| self.model.patch(model, (old, Chosen::of(old)), new, |key| cx.ignores_tag(key));
-        self.api(cx).update(id, patch).await
+        self.api(cx).update(id, patch, || self.how_to_replace(old, new)).await
+    }
+
+    async fn settle(&self, cx: &Cx, id: &str) -> Result<()> {
+        self.api(cx).settle(id).await
     }
 
     async fn delete(&self, cx: &Cx, id: &str, _: Option<&Object>) -> Result<()> {

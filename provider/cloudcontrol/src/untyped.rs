@@ -189,7 +189,14 @@ impl Handler for Untyped {
             let model = model_of(api.type_name, new, &[found, &before, &after]);
             model.patch(found, (&before, Chosen::of(old)), &after, |_| false)
         };
-        api.update(identifier, patch).await
+        let advice = "AWS cannot make this change in place. To replace the resource, name the property in \
+                      `createOnlyProperties` or in `replaceOnChanges`.";
+        api.update(identifier, patch, || advice.into()).await
+    }
+
+    async fn settle(&self, cx: &Cx, id: &str) -> Result<()> {
+        let (api, identifier) = split(cx, id)?;
+        api.settle(identifier).await
     }
 
     async fn delete(&self, cx: &Cx, id: &str, _: Option<&Object>) -> Result<()> {

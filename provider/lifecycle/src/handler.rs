@@ -143,6 +143,11 @@ pub trait Handler: Send + Sync {
         (&self.descriptor().token, id.to_owned())
     }
 
+    /// Waits for a write that an earlier run left running in AWS.
+    async fn settle(&self, _cx: &Cx, _id: &str) -> Result<()> {
+        Ok(())
+    }
+
     async fn occupant(&self, cx: &Cx, inputs: &Object) -> Result<Option<Occupant>>;
     async fn create(&self, cx: &Cx, inputs: &Object) -> Result<String>;
     async fn read(&self, cx: &Cx, id: &str, stored: Option<&Object>) -> Result<Option<Observed>>;

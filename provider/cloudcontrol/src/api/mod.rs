@@ -5,18 +5,19 @@ mod request;
 use std::time::Duration;
 
 use aws_sdk_cloudcontrol::Client;
-use aws_sdk_cloudcontrol::types::ResourceDescription;
+use aws_sdk_cloudcontrol::types::{OperationStatus, ResourceDescription, ResourceRequestStatusFilter};
 use awsmux_lifecycle::prelude::all_pages;
 use awsmux_lifecycle::{Cx, Error, Result, ResultExt};
 use awsmux_protocol::{Json, Object};
 use awsmux_sessions::{Service, ServiceInfo};
 
-use self::request::{RECREATE, REPLACE, Request, Retries};
+use self::request::{RECREATE, Request, Retries};
 
 static CLOUD_CONTROL: Service<Client> = Service { info: ServiceInfo::regional(&["cloudcontrol"]), build: Client::new };
 
 const NOT_FOUND: &[&str] = &["ResourceNotFoundException"];
 const NO_SUCH_TYPE: &[&str] = &["TypeNotFoundException", "UnsupportedActionException"];
+const NOT_UPDATABLE: &[&str] = &["NotUpdatableException", "UnsupportedActionException"];
 /// How some read handlers answer for an object that does not exist. That is never taken to mean gone.
 const UNREADABLE: &[&str] = &["InvalidRequestException", "GeneralServiceException"];
 /// Another request for the same object is running, perhaps one of an interrupted run.
@@ -109,7 +110,13 @@ impl Api<'_> {
     }
 
     /// `patch` is given the model as it is before each attempt, since a failed one may have changed it.
-    pub(crate) async fn update(self, identifier: &str, patch: impl Fn(&Object) -> Vec<Json>) -> Result<()> {
+    /// `advice` says how to replace the object if AWS cannot change it.
+    pub(crate) async fn update(
+        self,
+        identifier: &str,
+        patch: impl Fn(&Object) -> Vec<Json>,
+        advice: impl Fn() -> String,
+    ) -> Result<()> {
         let mut retries = Retries::default();
         loop {
             let gone = || Error::refused(format!("{identifier:?} does not exist")).advise(RECREATE);
@@ -123,12 +130,14 @@ impl Api<'_> {
                 update.patch_document(&document).client_token(&token).send()
             };
             let accepted = self.cx.call(&CLOUD_CONTROL, update).retry_on(BUSY, BUSY_FOR).await;
-            let accepted =
-                accepted.advise_on(&["NotUpdatableException", "UnsupportedActionException"], || REPLACE.into());
+            let accepted = accepted.advise_on(NOT_UPDATABLE, &advice);
             let mut request = Request::new("update", accepted?.progress_event)?;
             request.follow(self.cx).await?;
             if request.has_succeeded() {
                 return Ok(());
+            }
+            if request.code() == "NotUpdatable" {
+                return Err(request.error().advise(advice()));
             }
             retries.pause_or_fail(self.cx, &request).await?;
         }
@@ -150,6 +159,30 @@ impl Api<'_> {
             }
             retries.pause_or_fail(self.cx, &request).await?;
         }
+    }
+
+    /// Waits for any request that is still running for the object, however it ends.
+    pub(crate) async fn settle(self, identifier: &str) -> Result<()> {
+        let running = vec![OperationStatus::Pending, OperationStatus::InProgress, OperationStatus::CancelInProgress];
+        let filter = &ResourceRequestStatusFilter::builder().set_operation_statuses(Some(running)).build();
+        let page = |token: Option<String>| async move {
+            let list = |client: &Client| {
+                let list = client.list_resource_requests().resource_request_status_filter(filter.clone());
+                list.set_next_token(token.clone()).send()
+            };
+            let page = self.cx.call(&CLOUD_CONTROL, list).await?;
+            Ok((page.resource_request_status_summaries, page.next_token))
+        };
+        let Some(events) = all_pages(page).await.unless(&["AccessDeniedException"])? else {
+            self.cx.warn("cannot tell if an earlier request is still running: ListResourceRequests is denied");
+            return Ok(());
+        };
+        for event in events {
+            if event.type_name() == Some(self.type_name) && event.identifier() == Some(identifier) {
+                Request::new("finish", Some(event))?.follow(self.cx).await?;
+            }
+        }
+        Ok(())
     }
 
     fn explain<T>(self, outcome: Result<T>) -> Result<T> {

@@ -10,8 +10,6 @@ use awsmux_scheduler::Backoff;
 use super::CLOUD_CONTROL;
 
 pub(super) const RECREATE: &str = "Run `pulumi up --refresh` to create it again.";
-pub(super) const REPLACE: &str =
-    "AWS cannot make this change in place. To replace the resource instead, name the property in `replaceOnChanges`.";
 /// `RetryAfter` is a time on AWS's clock, and ours may be wrong.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
@@ -78,7 +76,6 @@ impl Request {
         let (verb, message, token) = (self.verb, self.message(), self.token());
         let error = Error::refused(format!("Cloud Control's {verb} {outcome}: {message} (request token {token})"));
         let advice = match self.code() {
-            "NotUpdatable" => REPLACE,
             "NotFound" if verb == "update" => RECREATE,
             "AccessDenied" | "UnauthorizedTaggingOperation" => {
                 "The session's role needs the service's own actions as well as Cloud Control's."

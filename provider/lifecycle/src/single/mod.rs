@@ -178,6 +178,9 @@ impl Kind for Single {
             request.job(Action::Delete, self.descriptor()).in_group_of(&stored.outputs).finish_in(&place, |cx| {
                 async move {
                     let _lock = cx.lock(key).await?;
+                    if stored.outputs.contains_key(UNFINISHED) {
+                        self.handler.settle(&cx, &stored.id).await?;
+                    }
                     match request.run.guard.verdict(key, &request.urn) {
                         Verdict::Delete => return self.handler.delete(&cx, &stored.id, Some(&view)).await,
                         Verdict::Leave(reason) => cx.warn(&format!("{:?} is {reason}", stored.id)),

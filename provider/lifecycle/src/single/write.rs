@@ -155,6 +155,7 @@ impl Single {
 
     /// Completes an object that an earlier run left half made, or may never have made.
     async fn finish(&self, cx: &Cx, id: &str, stored: &Object, wanted: &Object) -> Result<()> {
+        self.handler.settle(cx, id).await?;
         if update_object(&*self.handler, cx, id, Some(stored), wanted).await? {
             Ok(())
         } else if self.handler.id_of(wanted).is_some_and(|wanted| wanted == id) {
