@@ -11,16 +11,20 @@ const WORDS: &[(&str, &str)] = &[("IPv", "Ipv"), ("FSx", "Fsx"), ("DDoS", "Ddos"
 /// What the SDKs append to the name of a type or a resource to name its companions.
 const GENERATED: &[&str] = &["Args", "Array", "Dict", "Input", "Map", "Output", "Ptr", "State"];
 const DISTINGUISHER: &str = "Spec";
+/// Every resource's file imports our own Session, so a type of that name gets another.
+const SESSION: (&str, &str) = ("Session", "AwsSession");
 
 /// `AWS::SQS::Queue` is `awsmux:cc/sqs:Queue`.
 pub(crate) fn token(type_name: &str) -> String {
     let (service, name) = type_name.trim_start_matches("AWS::").rsplit_once("::").unwrap_or_default();
+    let name = if name == SESSION.0 { SESSION.1 } else { name };
     format!("awsmux:cc/{}:{name}", service.to_lowercase())
 }
 
 /// The type name of a token, but for the case of the service.
 pub(crate) fn type_name(token: &str) -> Option<String> {
     let (service, name) = token.strip_prefix("awsmux:cc/")?.split_once(':')?;
+    let name = if name == SESSION.1 { SESSION.0 } else { name };
     Some(format!("AWS::{service}::{name}"))
 }
 
@@ -117,6 +121,12 @@ mod tests {
             assert_eq!(property(aws, true), ours);
         }
         assert_eq!(property("Id", false), "id");
+    }
+
+    #[test]
+    fn a_type_named_session_makes_way_for_ours() {
+        assert_eq!(token("AWS::Macie::Session"), "awsmux:cc/macie:AwsSession");
+        assert_eq!(type_name("awsmux:cc/macie:AwsSession").as_deref(), Some("AWS::macie::Session"));
     }
 
     #[test]
