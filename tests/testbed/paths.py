@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SCHEMA = ROOT / "schema" / "schema.json"
+CATALOG = ROOT / "provider" / "cloudcontrol" / "catalog"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "awsmux"
 PLUGIN = "pulumi-resource-awsmux"
 

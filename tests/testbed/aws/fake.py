@@ -80,12 +80,14 @@ class FakeAws:
             self._clients[service, account, region] = self.client_as(keys, service, region)
         return self._clients[service, account, region]
 
-    def client_as(self, keys: Keys, service: str, region: str = "us-east-1") -> Any:
-        """A boto3 client that is treated like any other caller with these keys."""
+    def client_as(
+        self, keys: Keys, service: str, region: str = "us-east-1", url: str | None = None
+    ) -> Any:
+        """A boto3 client that is treated like any other caller with these keys, here or at `url`."""
         return _botocore().create_client(
             service,
             region_name=region,
-            endpoint_url=self.url,
+            endpoint_url=url or self.url,
             aws_access_key_id=keys.access_key,
             aws_secret_access_key=keys.secret_key,
             aws_session_token=keys.token,

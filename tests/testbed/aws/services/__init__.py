@@ -4,6 +4,7 @@ from .. import emulator, wire
 from ..accounts import Accounts, Keys
 from ..calls import Call
 from .base import Context, Service
+from .cloud_control import CloudControl
 from .config_aggregation import ConfigAggregation
 from .config_deployments import ConformancePacks, OrganizationRules
 from .config_recorders import ConfigRecorders
@@ -45,6 +46,7 @@ class Services:
         self.config_aggregation = ConfigAggregation(accounts, self.config_tags)
         self.conformance_packs = ConformancePacks(accounts)
         self.organization_rules = OrganizationRules(accounts)
+        self.cloud_control = CloudControl(accounts)
         self.container = Container(accounts)
         self.ec2 = Ec2(accounts)
         self.ec2_peering = Ec2Peering(accounts)
