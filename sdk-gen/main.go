@@ -28,7 +28,11 @@ var generators = map[string]func(*schema.Package) (files, error){
 		return python.GeneratePackage(tool, pkg, nil, nil)
 	},
 	"nodejs": func(pkg *schema.Package) (files, error) {
-		return nodejs.GeneratePackage(tool, pkg, nil, nil, false, nil)
+		sdk, err := nodejs.GeneratePackage(tool, pkg, nil, nil, false, nil)
+		if err != nil {
+			return nil, err
+		}
+		return sdk, loadServicesLazily(sdk, pkg.Name)
 	},
 	"go": func(pkg *schema.Package) (files, error) {
 		sdk, err := gogen.GeneratePackage(tool, pkg, nil)
