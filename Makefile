@@ -7,6 +7,8 @@ export CARGO_TARGET_DIR ?= $(CACHE)/target
 PYTHON ?= python3
 PULUMI_HOME ?= $(HOME)/.pulumi
 WORKERS ?= 2
+# The Cloud Control services that the SDKs get, such as "sqs sns". Not read from the environment.
+SERVICES :=
 
 PLUGIN := pulumi-resource-awsmux
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -16,7 +18,7 @@ VENV := $(CACHE)/venv
 # Named for the contents, because a fresh clone's files are all newer than the cache.
 VENV_READY := $(VENV)/ready-$(firstword $(shell cksum tests/requirements.txt))
 SDK_GEN := $(CACHE)/bin/sdk-gen
-SDK_SOURCES := schema/schema.json $(wildcard sdk-gen/*.go sdk-gen/overlays/*/sequence.*) sdk-gen/go.mod
+SDK_SOURCES := sdk/schema.json $(wildcard sdk-gen/*.go sdk-gen/overlays/*/sequence.*) sdk-gen/go.mod
 NODE_TOOLS := node_modules/.package-lock.json
 NODE_SDK := sdk/pulumi-awsmux.tgz
 # Every program is a folder <name>/<language> in one of these.
@@ -34,7 +36,7 @@ place = @mkdir -p "$(dir $(2))" && cp "$(1)" "$(2).new" && mv "$(2).new" "$(2)"
 	programs programs-go programs-node need-rust need-go need-python need-node
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 
 demo: need-rust need-go need-python ## Roll Config out to 50 accounts x 16 regions of a fake AWS
 	@$(MAKE) --no-print-directory -j3 demo-build tools sdk/python-installed
@@ -77,9 +79,41 @@ bench: release tools sdk/python-installed ## Measure the optimised provider; opt
 
 # Cloud Control
 
-.PHONY: catalog
+.PHONY: catalog sdks-full bench-catalog ministack always
 
 CATALOG := provider/cloudcontrol/catalog
+MINISTACK_READY := $(CACHE)/ministack/ready-$(firstword $(shell cksum tests/requirements-ministack.txt))
+# The test programs use these services.
+SDK_SERVICES := $(strip $(SERVICES) $(if $(filter test test-e2e lint% programs%,$(MAKECMDGOALS)),lambda sqs))
+
+# The binary prints the services' schema. `make programs` takes whichever one is there.
+ifneq ($(and $(SDK_SERVICES),$(filter-out programs% sdk/%,$(MAKECMDGOALS))),)
+sdk/schema.json: $(if $(filter install bench,$(MAKECMDGOALS)),release,build)
+endif
+
+# Replaced only when it differs, so that the SDKs follow SERVICES and are otherwise left alone.
+sdk/schema.json: always
+	@mkdir -p sdk
+	@$(if $(SDK_SERVICES),bin/$(PLUGIN) schema --services "$(SDK_SERVICES)",cat schema/schema.json) > $@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+sdks-full: build venv sdk-gen $(NODE_TOOLS) ## Generate and compile SDKs with every type, and measure that
+	@SDK_GEN="$(SDK_GEN)" PYTHONPATH=tests "$(VENV)/bin/python" -m bench.sdks
+
+bench-catalog: release tools ## Measure what the catalog costs a run that does not use it
+	cargo build --locked --release -p $(PLUGIN) --no-default-features --features ec2
+	$(call place,$(CARGO_TARGET_DIR)/release/$(PLUGIN),bin/without-catalog/$(PLUGIN))
+	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.catalog bin/without-catalog/$(PLUGIN)
+
+test-e2e: ministack
+
+ministack: $(MINISTACK_READY)
+
+# It pins another botocore than the tests do.
+$(MINISTACK_READY): | need-python
+	$(PYTHON) -m venv --clear "$(@D)"
+	"$(@D)/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements-ministack.txt
+	@touch "$@"
 
 catalog: venv ## Write the Cloud Control catalog from the pinned cfn-lint
 	@rm -rf "$(CACHE)/cfn-lint"
@@ -168,7 +202,7 @@ sdk-gen: need-go
 	go -C sdk-gen build -o "$(SDK_GEN)" .
 
 sdk/python sdk/nodejs sdk/go: $(SDK_SOURCES) | sdk-gen
-	"$(SDK_GEN)" -schema schema/schema.json -out sdk $(notdir $@)
+	"$(SDK_GEN)" -schema sdk/schema.json -out sdk $(notdir $@)
 
 # The SDK reads its version from its installed metadata. It stays out of the venv, which clones share.
 sdk/python-installed: sdk/python $(VENV_READY)
