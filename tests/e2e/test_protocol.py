@@ -90,7 +90,9 @@ def test_schema_and_version_need_no_configuration_and_no_aws(aws, plugin):
     served = json.loads(plugin.rpc.GetSchema(pb.GetSchemaRequest()).schema)
     assert "awsmux:cc/sqs:Queue" in served["resources"]
     for section in ("resources", "types"):
-        served[section] = {token: entry for token, entry in served[section].items() if ":cc/" not in token}
+        served[section] = {
+            token: entry for token, entry in served[section].items() if ":cc/" not in token
+        }
     assert served == schema()
     assert plugin.rpc.GetPluginInfo(Empty()).version == schema()["version"]
     assert aws.calls == []

@@ -16,6 +16,8 @@ TABLES = {
 CASES = [case for cases in TABLES.values() for case in cases]
 # These are no objects in AWS.
 WITHOUT_CASES = {"awsmux:index:HealthGate", "awsmux:index:Session"}
+# The catalog's types are not in the committed schema, and their cases are samples.
+OWN_TOKENS = {case.token for case in CASES if not case.token.startswith("cc/")}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +56,7 @@ def test_type_passes_step(journey_of, table, case, step):
 def test_every_resource_of_the_schema_has_a_case():
     resources = schema()["resources"]
     custom = {token for token, spec in resources.items() if not spec.get("isComponent")}
-    assert {full_token(case.token) for case in CASES} == custom - WITHOUT_CASES
+    assert set(map(full_token, OWN_TOKENS)) == custom - WITHOUT_CASES
 
 
 def declared_paths(properties):
@@ -76,7 +78,7 @@ def used_paths(value):
                 yield from (f"{name}.{path}" for path in used_paths(item))
 
 
-@pytest.mark.parametrize("token", sorted({case.token for case in CASES}))
+@pytest.mark.parametrize("token", sorted(OWN_TOKENS))
 def test_cases_set_every_input(token):
     used, elsewhere = {"session", "region"}, {"concurrency", "regionOrder"}
     for case in (case for case in CASES if case.token == token):

@@ -1,0 +1,2 @@
+name: cloud-control
+runtime: nodejs
