@@ -7,6 +7,7 @@ export CARGO_TARGET_DIR ?= $(CACHE)/target
 PYTHON ?= python3
 PULUMI_HOME ?= $(HOME)/.pulumi
 WORKERS ?= 2
+SEEDS ?= 1-200
 # The Cloud Control services that the SDKs get, such as "sqs sns". Not read from the environment.
 SERVICES :=
 
@@ -31,7 +32,7 @@ need = @$(1) >/dev/null 2>&1 || { echo "Missing prerequisite: $(2)." >&2; exit 1
 place = @mkdir -p "$(dir $(2))" && cp "$(1)" "$(2).new" && mv "$(2).new" "$(2)"
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test lint build release tools sdks schema install bench demo-build schema-check \
+.PHONY: help demo test lint build release tools sdks schema install bench faults demo-build schema-check \
 	lint-rust lint-python lint-go lint-node test-rust test-go test-e2e venv pulumi sdk-gen \
 	programs programs-go programs-node need-rust need-go need-python need-node
 
@@ -74,8 +75,12 @@ install: release sdk/python ## Install the optimised provider as a Pulumi plugin
 	$(call say,Installed awsmux $(VERSION). In a program's environment run: pip install $(CURDIR)/sdk/python)
 
 bench: release tools sdk/python-installed ## Measure the optimised provider; options go in BENCH_ARGS
-	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.rollout $(BENCH_ARGS)
+	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench $(BENCH_ARGS)
 	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench.isolation
+
+# More workers than cores, because runs spend much of their time backing off.
+faults: build tools ## Run the fault campaign; SEEDS=7-9 picks seeds
+	AWSMUX_TEST_SEEDS=$(SEEDS) "$(VENV)/bin/pytest" -n 4 tests/e2e/test_fault_campaign.py
 
 # Cloud Control
 

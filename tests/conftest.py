@@ -1,6 +1,7 @@
 """Fixtures for all tests: `aws`, an empty fake AWS, and `stack`, an empty stack that points at it."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,17 @@ import pytest
 from testbed.aws import FakeAws
 from testbed.engine import Project, Stack
 
-pytest.register_assert_rewrite("testbed.harness")
+pytest.register_assert_rewrite("testbed.campaign", "testbed.harness")
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Says how many faults the campaign's passing seeds met."""
+    tally: Counter[str] = Counter()
+    for report in terminalreporter.stats.get("passed", []):
+        tally.update(dict(report.user_properties).get("faults", {}))
+    if tally:
+        counts = ", ".join(f"{name}: {count}" for name, count in sorted(tally.items()))
+        terminalreporter.write_line(f"Faults survived: {counts}")
 
 
 @pytest.fixture(scope="session")

@@ -83,6 +83,15 @@ def test_skip_only_adds_the_rules_and_ignores_what_the_owner_does(aws, stack, we
     assert aws.config(region=EAST).channel["s3BucketName"] == "other"
 
 
+def test_a_skipped_recorder_that_is_off_gets_a_warning(aws, stack, west):
+    aws.config(region=EAST).add_recorder("idle")
+
+    warnings = stack.up(baseline(existing="skip")).warnings("baseline")
+
+    assert '"idle" is not recording' in warnings and '"theirs" is not' not in warnings
+    assert not aws.config(region=EAST).recording
+
+
 def test_control_towers_recorder_fails_by_default_and_is_skipped_even_by_adopt(aws, stack):
     aws.config(region=WEST).start_recording(CONTROL_TOWER)
 

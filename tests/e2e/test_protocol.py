@@ -145,6 +145,42 @@ def test_messages_may_exceed_four_mebibytes_both_ways(plugin):
     assert list(reply.failures) == [] and reply.ByteSize() > 4 * 2**20
 
 
+def nested(levels):
+    return {"a": nested(levels - 1)} if levels else "leaf"
+
+
+def chain(roles):
+    return "awsmux1:aws:111111111111" + ",account=111111111111" * roles
+
+
+@pytest.mark.parametrize(
+    ("within", "past", "message"),
+    [
+        ({"description": "x" * 15 * 2**20}, {"description": "x" * 17 * 2**20}, "16 MiB"),
+        ({"assumeRolePolicy": nested(28)}, {"assumeRolePolicy": nested(29)}, "28 levels"),
+        (
+            {"assumeRolePolicy": json.dumps(nested(127))},
+            {"assumeRolePolicy": "[" * 10**6},
+            "recursion limit",
+        ),
+        ({"session": chain(64)}, {"session": chain(100_000)}, "64 roles"),
+    ],
+    ids=["size", "nesting", "nesting-in-text", "chain"],
+)
+def test_input_past_a_limit_is_refused_by_name(plugin, within, past, message):
+    configure(plugin)
+
+    def complaint(inputs):
+        try:
+            reply = check(plugin, urn("awsmux:iam:Role"), {"assumeRolePolicy": "{}"} | inputs)
+        except grpc.RpcError as error:
+            return error.details()
+        return " ".join(failure.reason for failure in reply.failures)
+
+    assert message not in complaint(within)
+    assert message in complaint(past)
+
+
 def test_cancel_is_answered_at_once_and_ends_a_hanging_call(aws, plugin):
     configure(plugin)
     hang = aws.inject(Hang(), service="config")

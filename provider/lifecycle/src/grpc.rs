@@ -16,6 +16,7 @@ use crate::secrets::Secrets;
 use crate::shape::Change;
 use crate::work::PANICKED;
 use crate::{Registry, VERSION};
+use awsmux_protocol::within_limits;
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -171,6 +172,7 @@ impl ResourceProvider for Provider {
     }
 
     async fn check(&self, request: Request<rpc::CheckRequest>) -> Answer<rpc::CheckResponse> {
+        within_limits(&request.get_ref().news)?;
         self.isolate(self.run()?.check(request.into_inner())).await
     }
 
@@ -195,10 +197,12 @@ impl ResourceProvider for Provider {
     }
 
     async fn invoke(&self, request: Request<rpc::InvokeRequest>) -> Answer<rpc::InvokeResponse> {
+        within_limits(&request.get_ref().args)?;
         self.isolate(self.run()?.invoke(request.into_inner())).await
     }
 
     async fn construct(&self, request: Request<rpc::ConstructRequest>) -> Answer<rpc::ConstructResponse> {
+        within_limits(&request.get_ref().inputs)?;
         self.isolate(self.run()?.construct(request.into_inner())).await
     }
 

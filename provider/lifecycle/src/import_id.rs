@@ -50,6 +50,13 @@ mod tests {
             let import = ImportId { id, region, session };
             prop_assert_eq!(ImportId::parse(&import.to_string()), import);
         }
+
+        #[test]
+        fn any_text_gives_an_import_id_that_prints_as_itself(text in "([@%]|25|40|\\PC){0,24}") {
+            let import = ImportId::parse(&text);
+            prop_assert!(import.region.as_ref().is_none_or(|region| !region.contains('@')));
+            prop_assert_eq!(ImportId::parse(&import.to_string()).id.trim().to_owned(), import.id.trim());
+        }
     }
 
     #[test]

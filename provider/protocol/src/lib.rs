@@ -2,6 +2,7 @@
 
 mod codec;
 mod engine;
+mod limits;
 mod partial;
 mod path;
 mod properties;
@@ -9,6 +10,7 @@ mod server;
 mod urn;
 
 pub use engine::Engine;
+pub use limits::within_limits;
 pub use partial::partial_failure;
 pub use path::{Path, Segment};
 pub use properties::{Json, Object, Properties, UNKNOWN, has_unknown, is_unknown, unknown};

@@ -58,7 +58,7 @@ impl Clients {
         let mut config = self.template.to_builder().region(Region::new(region.to_owned()));
         config.set_credentials_provider(generation.credentials.clone().map(SharedCredentialsProvider::new));
         if let Some(url) = service.info.names.iter().find_map(|name| self.endpoints.get(*name)) {
-            config.set_endpoint_url(Some(url.clone()));
+            config.set_endpoint_url(Some(url.replace("{region}", region)));
             // Without this, an endpoint from the environment would win.
             config.insert_origin("endpoint_url", Origin::shared_config());
         }

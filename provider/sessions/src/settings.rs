@@ -58,8 +58,8 @@ pub struct AwsSettings {
     /// Accounts that resources and functions may not use.
     #[schemars(extend("format" = "account-id"))]
     pub forbidden_account_ids: BTreeSet<String>,
-    /// URLs to call instead of AWS's, by service: `[{"sts": "https://..."}]`.
-    #[schemars(extend("format" = "url"))]
+    /// URLs to call instead of AWS's, by service: `[{"sts": "https://..."}]`. `{region}` stands for a call's region.
+    #[schemars(extend("format" = "endpoint"))]
     pub endpoints: Vec<BTreeMap<String, String>>,
     /// Call FIPS endpoints.
     pub use_fips_endpoint: Option<bool>,

@@ -7,6 +7,9 @@ use proptest::{collection, option};
 
 const ACCOUNT: &str = "012345678901";
 const TEXT: &str = "[a-z,=%@ é\"\n]{0,6}";
+/// Close enough to the grammar to get past its first checks.
+const NEAR_HANDLE: &str = "(awsmux1:aws:012345678901|arn:aws:iam::012345678901:role/)\
+    (,(profile|role|account|region|tag|seconds|policy|transitive)=(012345678901|eu-west-1|900|[%=:/]|%[0-9A-F]{2}|\\PC){0,3}){0,4}";
 
 fn any_hop() -> impl Strategy<Value = Hop> {
     let role =
@@ -59,6 +62,13 @@ proptest! {
         let text = handle.to_string();
         if let Ok(parsed) = format!("{}{noise}", &text[..cut.index(text.len())]).parse::<Handle>() {
             prop_assert_eq!(parsed.account, ACCOUNT);
+        }
+    }
+
+    #[test]
+    fn whatever_parses_prints_as_the_same_handle(text in NEAR_HANDLE) {
+        if let Ok(SessionRef::Handle(handle)) = text.parse() {
+            prop_assert_eq!(handle.to_string().parse(), Ok(handle));
         }
     }
 }

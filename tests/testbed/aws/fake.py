@@ -8,12 +8,13 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 import botocore.session
 from botocore.config import Config as ClientConfig
 
-from . import emulator, wire
+from . import emulator, tls, wire
 from .accounts import INSPECTOR_PREFIX, Accounts, Keys
 from .calls import Call, Calls, OneOf
 from .config_view import ConfigView
@@ -66,6 +67,17 @@ class FakeAws:
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_CONFIG_FILE": os.devnull,
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        }
+
+    def serve_tls(self, directory: Path) -> dict[str, Any]:
+        """Returns provider settings that lead here over TLS, with a host for each region."""
+        self._server.tls, authority = tls.server_context(directory)
+        self.tunnels = self._server.tunnels = list[str]()
+        services = ("config", "iam", "organizations", "sts")
+        return {
+            "httpsProxy": self.url,
+            "customCaBundle": str(authority),
+            "endpoints": [{name: f"https://{name}-{{region}}.{tls.DOMAIN}" for name in services}],
         }
 
     def new_keys(self, account: str | None = None) -> Keys:

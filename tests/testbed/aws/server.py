@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import socketserver
+import ssl
 import struct
 import threading
 from collections.abc import Callable
@@ -18,6 +19,8 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(self, respond: Callable[[wire.Request], wire.Reply]) -> None:
         super().__init__(("127.0.0.1", 0), _Connection)
         self.respond = respond
+        self.tls: ssl.SSLContext | None = None
+        self.tunnels: list[str] = []
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -31,8 +34,12 @@ class _Connection(socketserver.StreamRequestHandler):
     server: Server
 
     def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):
+        self._plain = self.connection
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
             while request := self._read_request():
+                if request.method == "CONNECT" and self.server.tls:
+                    self._open_tunnel(request.target, self.server.tls)
+                    continue
                 try:
                     reply = self.server.respond(request)
                 except wire.Disconnect:
@@ -41,6 +48,18 @@ class _Connection(socketserver.StreamRequestHandler):
                 self._write_reply(request, reply)
                 if reply.headers.get("connection") == "close":
                     return
+
+    def finish(self) -> None:
+        super().finish()
+        if self.connection is not self._plain:
+            self.connection.close()
+
+    def _open_tunnel(self, host: str, tls: ssl.SSLContext) -> None:
+        """Acts as a proxy, and then as the host itself. Nothing is passed on."""
+        self.server.tunnels.append(host)
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        self.request = tls.wrap_socket(self.connection.dup(), server_side=True)
+        self.setup()
 
     def _read_request(self) -> wire.Request | None:
         start = self.rfile.readline().decode("latin-1").split()

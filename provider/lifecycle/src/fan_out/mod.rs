@@ -87,6 +87,11 @@ pub trait FanOut: DeserializeOwned + JsonSchema + Send + Sync + 'static {
         async { Ok(()) }
     }
 
+    /// Runs when a part is left to its owner.
+    fn skipped(&self, _cx: &Cx, _key: &str, _id: &str) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
     /// What users must know about a region whose change failed halfway.
     fn aftermath(_before: &Parts, _after: &Parts) -> Option<&'static str> {
         None

@@ -182,7 +182,7 @@ impl<F: FanOut> Region<'_, F> {
         if origin == Origin::Skipped {
             self.record(key, &id, origin, Status::Ready);
             self.claim(key, Claim::ReliedOn);
-            return Ok(());
+            return self.plan.skipped(cx, key, &id).await;
         }
         self.record(key, &id, origin, Status::Unfinished);
         if self.update(key, &*handler).await? { Ok(()) } else { self.create(key, &*handler).await }

@@ -30,6 +30,7 @@ static FORMATS: &[Format] = &[
     Format::checked("bucket-name", bucket_name),
     Format { name: "cidr", check: cidr, meaning: |text| Some(canonical_cidr(text).into()) },
     Format::checked("duration", |text| parse_duration(text).map(drop)),
+    Format::checked("endpoint", |text| url(&text.replace("{region}", "us-east-1"))),
     Format::checked("handle", |text| text.parse::<SessionRef>().map(drop).map_err(|cause| cause.to_string())),
     Format { name: "json", check: |text| parse_json_text(text).map(drop), meaning: |text| parse_json_text(text).ok() },
     Format::checked("region", |text| check_region(text).map_err(|hint| format!("not a region's name; {hint}"))),

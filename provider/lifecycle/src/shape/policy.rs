@@ -149,9 +149,47 @@ fn map_fields(value: &Json, field: impl Fn(&str, &Json) -> Json) -> Json {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
+
+    /// JSON of any form, with a policy's words for keys.
+    fn near_policy() -> impl Strategy<Value = Json> {
+        let text = r#"(\*|111111111111|arn:aws:iam::111111111111:root|["\\ \n\x{feff}]|\PC){0,3}"#;
+        let key = "Statement|Sid|Action|NotResource|Principal|AWS|Condition";
+        let leaf = prop_oneof![Just(Json::Null), any::<i8>().prop_map(Json::from), text.prop_map(Json::from)];
+        let value = leaf.prop_recursive(5, 40, 4, move |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..3).prop_map(Json::from),
+                prop::collection::btree_map(key, inner, 0..4).prop_map(Json::from_iter),
+            ]
+        });
+        value.prop_map(|statement| json!({"Statement": statement}))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_is_sent_is_what_was_written(document in near_policy()) {
+            let saved = format!("\u{feff}{document:#}\n").replace('\n', "\r\n");
+            prop_assert!(same(&saved.as_str().into(), &document));
+            prop_assert_eq!(parse_json_text(&Policy::from_text(saved).text()), Ok(document));
+        }
+
+        #[test]
+        fn damaged_text_is_refused_or_sent_unchanged(document in near_policy(), at: prop::sample::Index, noise: char) {
+            let mut text: Vec<_> = format!("{document:#}").chars().collect();
+            *at.get_mut(&mut text) = noise;
+            let text = String::from_iter(text);
+            match check(&text.as_str().into()) {
+                Ok(()) => prop_assert_eq!(parse_json_text(&Policy::from_text(&text).text()), parse_json_text(&text)),
+                Err(reason) => prop_assert!(reason.contains("line"), "{reason}"),
+            }
+        }
+    }
 
     fn allow(extra: Json) -> Json {
         let mut statement = json!({"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject"], "Resource": "a"});

@@ -9,7 +9,7 @@ pub use inputs::Baseline;
 
 use super::delivery_channel::{Delivery, DeliveryChannel, RECORDING_IS_OFF};
 use super::recorder::Recorder;
-use super::recorder_status::RecorderStatus;
+use super::recorder_status::{RecorderStatus, is_recording};
 use super::retention_configuration::RetentionConfiguration;
 use super::rule::{self, Rule};
 use crate::iam;
@@ -143,6 +143,14 @@ impl FanOut for Baseline {
     async fn prepare(&self, cx: &Cx, key: &str) -> Result<()> {
         if key == RECORDER && self.setting(cx.region(), |s| &s.role_arn).is_none() {
             iam::ensure_service_role(cx, SERVICE, SERVICE_ROLE).await?;
+        }
+        Ok(())
+    }
+
+    /// The recorder may be one that a crashed run of ours left half made.
+    async fn skipped(&self, cx: &Cx, key: &str, id: &str) -> Result<()> {
+        if key == RECORDING && is_recording(cx, id).await? == Some(false) {
+            cx.warn(&format!("the recorder {id:?} is not recording, and stays so because it is skipped"));
         }
         Ok(())
     }
