@@ -89,6 +89,11 @@ impl Registry {
         self.kinds[token].descriptor().inputs.clone()
     }
 
+    /// The code of a registered type that is one AWS object.
+    pub fn registered_handler(&self, token: &str) -> Option<Arc<dyn Handler>> {
+        self.kinds.get(token)?.handler()
+    }
+
     pub(crate) fn component_type(&self, token: &str) -> Result<Arc<dyn ComponentType>> {
         find(&self.components, token)
     }
