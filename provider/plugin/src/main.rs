@@ -41,6 +41,9 @@ fn main() -> ExitCode {
         Some("schema") => {
             schema(&arguments[1..]).map_err(std::io::Error::other).and_then(|text| writeln!(stdout, "{text}"))
         }
+        Some("migrate") => {
+            awsmux_migrate::run(&registry(), &arguments[1..], std::io::stdin(), stdout, std::io::stderr())
+        }
         Some("--version" | "-V") => writeln!(stdout, "{VERSION}"),
         Some("--help" | "-h") => writeln!(stdout, "{USAGE}"),
         _ => match engine_address(&arguments) {
