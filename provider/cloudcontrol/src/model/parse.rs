@@ -13,6 +13,13 @@ use crate::pattern::Pattern;
 
 /// Ends a cycle of references that passes through no object.
 const DEEPEST: usize = 8;
+/// Properties that are left as JSON. Each has about 580 nested types, and compiling the Go package that holds them
+/// all takes more than 9 GiB.
+const TOO_LARGE: &[(&str, &str)] = &[
+    ("AWS::QuickSight::Analysis", "Definition"),
+    ("AWS::QuickSight::Dashboard", "Definition"),
+    ("AWS::QuickSight::Template", "Definition"),
+];
 
 pub(crate) fn parse(schema: &Json, names: TypeNames) -> Layout {
     let mut parser = Parser { schema, names, layouts: HashMap::new() };
@@ -138,11 +145,18 @@ impl<'a> Parser<'a> {
         let mut taken = Taken::default();
         let member = |(name, aws, sources): (String, &str, Vec<&'a Json>)| {
             let nodes = self.nodes(&sources);
+            let (description, form) = match self.schema["typeName"].as_str() {
+                Some(type_name) if top_level && TOO_LARGE.contains(&(type_name, aws)) => (
+                    "A JSON object or its text, with keys as AWS spells them.".into(),
+                    Form::Document { any_text: false },
+                ),
+                _ => (description(&nodes.all), self.form(&nodes, &format!("{hint}{aws}"), 0)),
+            };
             Member {
                 aws: aws.to_owned(),
                 name: taken.claim(name),
-                description: description(&nodes.all),
-                form: self.form(&nodes, &format!("{hint}{aws}"), 0),
+                description,
+                form,
                 required: declaring.iter().all(|node| texts(&node["required"]).any(|name| name == aws)),
                 default: nodes.all.iter().find_map(|node| node.get("default")).cloned(),
                 ..Member::default()

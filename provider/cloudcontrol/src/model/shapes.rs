@@ -12,7 +12,7 @@ const SECRET: &[&str] = &["Password", "PrivateKey", "ClientSecret", "SecretAcces
 /// Longer lists are not spelled out in descriptions.
 const FEW_CHOICES: usize = 20;
 
-/// Keeps a layout that is used in many places one record: QuickSight's would otherwise take tens of megabytes.
+/// Keeps a layout that is used in many places one record, where some types would have thousands of copies.
 #[derive(Default)]
 pub(super) struct Shapes(HashMap<*const Layout, Arc<Record>>);
 
