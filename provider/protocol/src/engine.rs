@@ -13,6 +13,8 @@ use crate::rpc::{LogRequest, LogSeverity};
 const LOG_BACKLOG: usize = 4096;
 const LOG_TIMEOUT: Duration = Duration::from_secs(2);
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+/// Windows retries a refused connection for about two seconds before it reports it.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 enum Queued {
     Message(LogRequest),
@@ -61,7 +63,7 @@ impl Engine {
     pub async fn gone(address: &str) {
         loop {
             sleep(PROBE_INTERVAL).await;
-            let probe = timeout(PROBE_INTERVAL, TcpStream::connect(address)).await;
+            let probe = timeout(PROBE_TIMEOUT, TcpStream::connect(address)).await;
             if matches!(probe, Ok(Err(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused) {
                 return;
             }
