@@ -1,6 +1,7 @@
 //! `getRegions`.
 
 use awsmux_lifecycle::prelude::*;
+use awsmux_sessions::Aws;
 
 use crate::EC2;
 use crate::filter::Filter;
@@ -27,10 +28,20 @@ impl Function for GetRegions {
     type Output = Regions;
 
     async fn invoke(&self, cx: &Cx) -> Result<Regions> {
+        Ok(Regions { names: self.names(cx).await? })
+    }
+}
+
+pub async fn enabled_regions(aws: &Aws) -> Result<BTreeSet<String>> {
+    GetRegions::default().names(aws).await
+}
+
+impl GetRegions {
+    async fn names(&self, aws: &Aws) -> Result<BTreeSet<String>> {
         let filters = non_empty(self.filters.iter().map(Filter::to_sdk));
-        let found = cx
+        let found = aws
             .call(&EC2, |ec2| ec2.describe_regions().all_regions(self.all_regions).set_filters(filters.clone()).send())
             .await?;
-        Ok(Regions { names: found.regions.into_iter().flatten().filter_map(|region| region.region_name).collect() })
+        Ok(found.regions.into_iter().flatten().filter_map(|region| region.region_name).collect())
     }
 }

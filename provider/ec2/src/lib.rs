@@ -14,6 +14,7 @@ use std::time::Duration;
 use awsmux_lifecycle::Registry;
 use awsmux_scheduler::Rate;
 use awsmux_sessions::{Service, ServiceInfo};
+pub use get_regions::enabled_regions;
 
 static EC2: Service<aws_sdk_ec2::Client> =
     Service { info: ServiceInfo { rate, ..ServiceInfo::regional(&["ec2"]) }, build: aws_sdk_ec2::Client::new };

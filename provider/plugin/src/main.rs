@@ -1,8 +1,9 @@
 //! The plugin's entry point.
 
+mod doctor;
 mod telemetry;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -13,6 +14,10 @@ const USAGE: &str = "\
 awsmux is a Pulumi provider for AWS. The Pulumi engine starts it.
 
 Usage:
+  pulumi-resource-awsmux doctor [options]   show which accounts can be entered, their regions and their recorders
+      --help                                how to choose accounts; by default it takes the whole organisation
+  pulumi-resource-awsmux migrate [--forget] turn pulumi-aws resources into ours: < export.json > migrated.json
+      --forget                              drop the Config resources instead, for a cfg.Baseline to adopt
   pulumi-resource-awsmux [engine address]   serve; without an address, wait to be attached
   pulumi-resource-awsmux schema             print the Pulumi schema
       --services <names>                    with these Cloud Control services (\"sqs sns\"), or \"all\"
@@ -45,7 +50,8 @@ fn main() -> ExitCode {
             awsmux_migrate::run(&registry(), &arguments[1..], std::io::stdin(), stdout, std::io::stderr())
         }
         Some("--version" | "-V") => writeln!(stdout, "{VERSION}"),
-        Some("--help" | "-h") => writeln!(stdout, "{USAGE}"),
+        Some("--help" | "-h" | "help") => writeln!(stdout, "{USAGE}"),
+        Some("doctor") => return doctor::main(&arguments[1..]),
         _ => match engine_address(&arguments) {
             Ok(address) => serve(address),
             Err(unknown) => Err(std::io::Error::other(format!("unknown argument {unknown:?}\n\n{USAGE}"))),
@@ -78,6 +84,9 @@ fn engine_address(arguments: &[String]) -> Result<Option<&str>, &str> {
 }
 
 fn serve(engine_address: Option<&str>) -> std::io::Result<()> {
+    if engine_address.is_none() && std::io::stderr().is_terminal() {
+        eprintln!("Waiting for a Pulumi engine to attach; Ctrl-C ends this. For the commands, add --help.");
+    }
     // A panic's message can hold a secret; its place cannot.
     std::panic::set_hook(Box::new(|panic| {
         panic.location().into_iter().for_each(|place| eprintln!("awsmux panicked at {place}"))

@@ -5,6 +5,7 @@ mod get_caller_identity;
 mod iam;
 mod organizations;
 mod s3;
+pub mod survey;
 
 use awsmux_lifecycle::Registry;
 

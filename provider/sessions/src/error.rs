@@ -118,6 +118,14 @@ impl AwsError {
         Self { api, code, message, request_id: error.request_id().map(str::to_owned), reach }
     }
 
+    pub fn is_denial(&self) -> bool {
+        crate::retry::is_denial(self)
+    }
+
+    pub fn is_explicit_deny(&self) -> bool {
+        crate::retry::is_explicit_deny(self)
+    }
+
     /// Whether a write may have taken effect in spite of this error.
     pub fn leaves_doubt(&self) -> bool {
         matches!(self.reach, Reach::Unanswered | Reach::Answered(500..)) && !crate::retry::is_throttling(self)

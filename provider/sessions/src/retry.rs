@@ -53,7 +53,7 @@ pub(crate) fn is_denial(error: &AwsError) -> bool {
     DENIED.contains(&error.code.as_str())
 }
 
-fn is_explicit_deny(error: &AwsError) -> bool {
+pub(crate) fn is_explicit_deny(error: &AwsError) -> bool {
     is_denial(error) && error.message.to_lowercase().contains("explicit deny")
 }
 

@@ -2,6 +2,7 @@
 
 use aws_sdk_config::types::ConfigurationRecorder;
 use awsmux_lifecycle::prelude::*;
+use awsmux_sessions::Aws;
 
 use super::recorder_status::RecorderStatus;
 use super::recording::{RecordingGroup, RecordingMode};
@@ -41,8 +42,8 @@ pub fn check_name(name: &str, property: &str, problems: &mut Problems) {
 }
 
 /// The region's one customer recorder.
-pub async fn find(cx: &Cx) -> Result<Option<ConfigurationRecorder>> {
-    let found = cx.call(&CONFIG, |c| c.describe_configuration_recorders().send()).await?;
+pub async fn find(aws: &Aws) -> Result<Option<ConfigurationRecorder>> {
+    let found = aws.call(&CONFIG, |c| c.describe_configuration_recorders().send()).await?;
     let is_customers =
         |recorder: &ConfigurationRecorder| !recorder.name().unwrap_or_default().starts_with(SERVICE_LINKED);
     Ok(found.configuration_recorders.into_iter().flatten().find(is_customers))

@@ -1,6 +1,7 @@
 //! `cfg.RecorderStatus`.
 
 use awsmux_lifecycle::prelude::*;
+use awsmux_sessions::Aws;
 
 use super::recorder::{self, NOT_FOUND};
 use super::{CONFIG, SETTLING};
@@ -19,9 +20,9 @@ pub struct RecorderStatus {
 }
 
 /// `None` if there is no such recorder.
-pub async fn is_recording(cx: &Cx, name: &str) -> Result<Option<bool>> {
+pub async fn is_recording(aws: &Aws, name: &str) -> Result<Option<bool>> {
     let found =
-        cx.call(&CONFIG, |c| c.describe_configuration_recorder_status().configuration_recorder_names(name).send());
+        aws.call(&CONFIG, |c| c.describe_configuration_recorder_status().configuration_recorder_names(name).send());
     let statuses = found.await.unless(NOT_FOUND)?.and_then(|found| found.configuration_recorders_status);
     Ok(statuses.into_iter().flatten().find(|status| status.name() == Some(name)).map(|status| status.recording))
 }

@@ -24,7 +24,7 @@ mod organizational_unit;
 mod policy;
 mod policy_attachment;
 mod tags;
-mod tree;
+pub(crate) mod tree;
 
 use awsmux_lifecycle::Registry;
 use awsmux_lifecycle::prelude::*;
@@ -58,7 +58,7 @@ fn rate(api: &str) -> Option<Rate> {
 }
 
 /// There is no organisation, and so nothing in one.
-const NOT_IN_USE: &str = "AWSOrganizationsNotInUseException";
+pub(crate) const NOT_IN_USE: &str = "AWSOrganizationsNotInUseException";
 /// AWS is still applying an earlier change of policies.
 const POLICIES_BUSY: &[&str] = &["PolicyChangesInProgressException"];
 const POLICIES_SETTLING: Duration = Duration::from_secs(300);

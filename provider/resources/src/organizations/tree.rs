@@ -2,6 +2,7 @@
 
 use aws_sdk_organizations::types::{Account, OrganizationalUnit, Root};
 use awsmux_lifecycle::prelude::*;
+use awsmux_sessions::Aws;
 
 use super::{NOT_IN_USE, ORGANIZATIONS, write};
 
@@ -11,8 +12,8 @@ pub async fn roots(cx: &Cx) -> Result<Vec<Root>> {
     list!(cx, roots, |c| c.list_roots()).await
 }
 
-pub async fn accounts(cx: &Cx) -> Result<Vec<Account>> {
-    list!(cx, accounts, |c| c.list_accounts()).await
+pub async fn accounts(aws: &Aws) -> Result<Vec<Account>> {
+    list!(aws, accounts, |c| c.list_accounts()).await
 }
 
 pub async fn accounts_in(cx: &Cx, parent: &str) -> Result<Vec<Account>> {
