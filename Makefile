@@ -70,9 +70,36 @@ schema: build ## Write schema/schema.json from the Rust types
 	bin/$(PLUGIN) schema > bin/schema.json
 	mv bin/schema.json schema/schema.json
 
-install: release sdk/python ## Install the optimised provider as a Pulumi plugin
-	$(call place,bin/$(PLUGIN),$(PULUMI_HOME)/plugins/resource-awsmux-v$(VERSION)/$(PLUGIN))
+# `install` and `dist` ship the optimised provider, unless BINARY names one that is already built.
+SHIPPED := $(or $(BINARY),bin/$(PLUGIN))
+INSTALLED := $(PULUMI_HOME)/plugins/resource-awsmux-v$(VERSION)/$(PLUGIN)
+DIST ?= dist
+
+.PHONY: shipped dist dist-sdks test-source-install
+
+shipped: $(if $(BINARY),,release)
+	@test "$$("$(if $(findstring /,$(SHIPPED)),,./)$(SHIPPED)" --version)" = $(VERSION) \
+		|| { echo "$(SHIPPED) is not awsmux $(VERSION)." >&2; exit 1; }
+
+install: shipped sdk/python ## Install the optimised provider as a Pulumi plugin
+	@mkdir -p "$(PULUMI_HOME)/plugins/resource-awsmux-v$(VERSION)"
+	@cp "$(SHIPPED)" "$(INSTALLED).new" && mv "$(INSTALLED).new" "$(INSTALLED)"
+	@# Pulumi ignores a plugin that has this mark of a failed download.
+	@rm -f "$(PULUMI_HOME)/plugins/resource-awsmux-v$(VERSION).partial"
 	$(call say,Installed awsmux $(VERSION). In a program's environment run: pip install $(CURDIR)/sdk/python)
+	$(call say,To see which accounts it can enter run: $(INSTALLED) doctor)
+
+dist: shipped dist-sdks ## Pack the plugin archive, the wheel and the npm tarball in dist/
+	@"$(VENV)/bin/python" scripts/dist.py --out "$(DIST)" plugin "$(SHIPPED)"
+
+dist-sdks: venv sdk/python $(NODE_SDK)
+	@"$(VENV)/bin/python" scripts/dist.py --out "$(DIST)" sdks
+
+# Apart from `test`: it needs Pulumi's Python host on PATH, and compiles the last commit again.
+test-source-install: need-rust tools
+	$(call need,command -v pulumi-language-python,Pulumi's Python host (pulumi-language-python is not on PATH))
+	cargo install --git "file://$(CURDIR)" --locked --debug --force --root bin/from-git $(PLUGIN)
+	AWSMUX_TEST_CARGO_ROOT=bin/from-git "$(VENV)/bin/pytest" tests/e2e/test_source_install.py
 
 bench: release tools sdk/python-installed ## Measure the optimised provider; options go in BENCH_ARGS
 	@PYTHONPATH=tests "$(VENV)/bin/python" -m bench $(BENCH_ARGS)

@@ -28,6 +28,7 @@ _SETTINGS = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "PULUMI_SKIP_UPDATE_CHECK": "true",
     "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+    "PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
     "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
     "PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS": "true",
     # Enables --event-log.
@@ -177,6 +178,18 @@ class Stack:
         )
         assert done.returncode == 0, f"pulumi {' '.join(arguments)} failed\n{done.stderr}"
         return done.stdout
+
+    def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Runs a command that takes no stack, such as `plugin install`. It may fail."""
+        return subprocess.run(
+            [pulumi_cli(), *arguments, "--non-interactive"],
+            cwd=self.directory,
+            env=self._environment(None),
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
 
     def start(
         self, operation: str, program: Program | None = None, *flags: str, env: Env | None = None
