@@ -98,7 +98,10 @@ dist-sdks: venv sdk/python $(NODE_SDK)
 # Apart from `test`: it needs Pulumi's Python host on PATH, and compiles the last commit again.
 test-source-install: need-rust tools
 	$(call need,command -v pulumi-language-python,Pulumi's Python host (pulumi-language-python is not on PATH))
-	cargo install --git "file://$(CURDIR)" --locked --debug --force --root bin/from-git $(PLUGIN)
+	@# The two builds share a target folder, where cargo takes either one's crates for the other's.
+	cargo clean --workspace
+	trap 'cargo clean --workspace' EXIT; \
+		cargo install --git "file://$(CURDIR)" --locked --debug --force --root bin/from-git $(PLUGIN)
 	AWSMUX_TEST_CARGO_ROOT=bin/from-git "$(VENV)/bin/pytest" tests/e2e/test_source_install.py
 
 bench: release tools sdk/python-installed ## Measure the optimised provider; options go in BENCH_ARGS
