@@ -32,7 +32,7 @@ need = @$(1) >/dev/null 2>&1 || { echo "Missing prerequisite: $(2)." >&2; exit 1
 place = @mkdir -p "$(dir $(2))" && cp "$(1)" "$(2).new" && mv "$(2).new" "$(2)"
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test lint build release tools sdks schema install bench faults demo-build schema-check \
+.PHONY: help demo test lint build release tools sdks schema promise install bench faults demo-build schema-check \
 	lint-rust lint-python lint-go lint-node test-rust test-go test-e2e venv pulumi sdk-gen \
 	programs programs-go programs-node need-rust need-go need-python need-node
 
@@ -66,9 +66,13 @@ tools: venv pulumi ## Set up the Python packages, and the Pulumi CLI unless one 
 
 sdks: sdk/python $(NODE_SDK) sdk/go ## Build the Python, TypeScript and Go SDKs in sdk/
 
-schema: build ## Write schema/schema.json from the Rust types
+schema: build ## Write schema/schema.json and docs/reference from the Rust types
 	bin/$(PLUGIN) schema > bin/schema.json
 	mv bin/schema.json schema/schema.json
+	$(PYTHON) schema/reference.py
+
+promise: build tools ## Record what this version promises, in tests/compatibility/releases
+	PYTHONPATH=tests "$(VENV)/bin/python" -m compatibility
 
 # `install` and `dist` ship the optimised provider, unless BINARY names one that is already built.
 SHIPPED := $(or $(BINARY),bin/$(PLUGIN))
@@ -195,6 +199,7 @@ test-go: need-go
 schema-check: build
 	@bin/$(PLUGIN) schema | diff -u schema/schema.json - \
 		|| { echo "schema/schema.json is stale: run 'make schema'." >&2; exit 1; }
+	@$(PYTHON) schema/reference.py --check
 
 # AWSMUX_TEST_PULUMI names another Pulumi CLI to test against; options for pytest go in PYTEST_ARGS.
 test-e2e: build tools programs

@@ -82,7 +82,8 @@ def go() -> None:
     module = (ROOT / "go.mod").read_text().replace("=> ./sdk/go", "=> ./go")
     (OUT / "go.mod").write_text(module)
     shutil.copy(ROOT / "go.sum", OUT)
-    step("compile Go", "go", "build", "awsmux/sdk/go/...")
+    # Optimising a hundred megabytes of accessors would take most of the time, and find nothing.
+    step("compile Go", "go", "build", "-gcflags=awsmux/sdk/go/...=-N -l", "awsmux/sdk/go/...")
 
 
 def main() -> None:

@@ -43,7 +43,9 @@ class BaselineDesign:
             "deliveryChannelName": self.channel,
             "s3KeyPrefix": self.prefix,
             "retentionPeriodInDays": self.retention,
-            "rules": {name: {"source": SOURCE, "inputParameters": parameters} for name in self.rules},
+            "rules": {
+                name: {"source": SOURCE, "inputParameters": parameters} for name in self.rules
+            },
         }
 
     def expected(self) -> dict[str, Any]:
