@@ -54,8 +54,8 @@ def test_lambda_works_and_no_other_service_is_loaded(aws, stack_of, language):
     assert model["Tags"] == [{"Key": "cost_centre", "Value": "7"}]
     assert outputs["arn"] == model["Arn"] and outputs["memory"] == 128
     if language != "go":
-        in_sdk = json.loads((ROOT / "sdk" / "schema.json").read_text())["resources"]
-        assert "awsmux:cc/sqs:Queue" in in_sdk and outputs["loaded"] == ["lambda"]
+        installed = "python-installed" if language == "python" else "nodejs-installed"
+        assert list((ROOT / "sdk" / installed).glob("*/cc/sqs")) and outputs["loaded"] == ["lambda"]
     assert stack.preview().changes == {}
     stack.destroy()
     assert functions.ids() == []

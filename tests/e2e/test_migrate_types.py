@@ -25,8 +25,9 @@ ZEROS = {"string": "", "integer": 0, "array": [], "object": {}}
 
 
 def is_migrated(token):
-    """Sessions and Baselines have no counterpart."""
-    return token.startswith("awsmux:") and not token.endswith((":Session", ":Baseline"))
+    """Sessions, Baselines and Cloud Control's types have no counterpart."""
+    is_by_hand = token.startswith("awsmux:") and not token.startswith("awsmux:cc")
+    return is_by_hand and not token.endswith((":Session", ":Baseline"))
 
 
 def as_theirs(export, entry):

@@ -29,9 +29,9 @@ class RateLimit(Fault):
 
 
 def test_a_published_rate_is_kept_per_region_and_its_queue_costs_no_deadline(aws, stack):
-    burst, per_second, count = 50, 5, 85
+    burst, per_second, count = 50, 5, 115
     stack.env |= NO_CHECKPOINTS
-    stack.configure(timeouts={"create": "3s"})
+    stack.configure(timeouts={"create": "10s"})
 
     def program():
         props = {"addressFamily": "IPv4", "maxEntries": 1}

@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 from testbed.aws import Throttle
 from testbed.crowd import HOLD, PUT, WIDE, grant, grants
 from testbed.engine import Secret, session
+from testbed.load import Metrics
 
 SERIAL = {"group": "serial"}
 
@@ -41,10 +42,8 @@ def test_a_long_queue_with_no_arrivals_brings_advice_on_parallel_once(aws, stack
 
 
 def test_metrics_are_served_during_a_run_and_written_at_its_end(aws, stack, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    file = tmp_path / "metrics.txt"
-    env = {"AWSMUX_METRICS_ADDR": f"127.0.0.1:{port}", "AWSMUX_METRICS_FILE": str(file)}
+    served, file = Metrics(), tmp_path / "metrics.txt"
+    port, env = served.port, served.env | {"AWSMUX_METRICS_FILE": str(file)}
     aws.inject(Throttle(), action=PUT, times=2)
 
     with aws.inject(HOLD, action=PUT, when=lambda _: len(aws.calls.where(action=PUT)) > 2) as held:

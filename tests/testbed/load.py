@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 import urllib.request
+import weakref
 from dataclasses import dataclass
 
 import pulumi
@@ -37,8 +38,13 @@ class Metrics:
     """What a run's provider serves, if the run is given `env`."""
 
     def __init__(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._address = f"127.0.0.1:{free.getsockname()[1]}"
+        # Bound but not listening, the port is kept from other sockets and the provider can share it.
+        reserved = socket.socket()
+        weakref.finalize(self, reserved.close)
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        self.port = reserved.getsockname()[1]
+        self._address = f"127.0.0.1:{self.port}"
         self.env = {"AWSMUX_METRICS_ADDR": self._address}
 
     def __getitem__(self, name: str) -> float:
