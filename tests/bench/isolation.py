@@ -80,7 +80,7 @@ def hanging(aws: FakeAws, directory: Path, deadline: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=3, help="runs with and without throttling")
-    parser.add_argument("--deadline", type=int, default=45, help="the hanging create's, in seconds")
+    parser.add_argument("--deadline", type=int, default=60, help="the hanging create's, in seconds")
     options = parser.parse_args()
     print(f"Provider: {provider_binary()}")
     with FakeAws() as aws, TemporaryDirectory() as directory:
