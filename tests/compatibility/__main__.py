@@ -1,6 +1,5 @@
 """Records what this version promises. An earlier version's record is never written again."""
 
-import importlib
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,7 @@ from testbed.engine import Stack
 from testbed.engine.program import schema
 from testbed.harness import Case
 from testbed.harness.subject import Subject
-from testbed.paths import ROOT
+from testbed.harness.tables import tables
 
 from . import RELEASES, stacks, surface
 
@@ -43,11 +42,10 @@ def main() -> None:
             stacks.prepare_rollout(aws)
             stack.up(stacks.rollout)
             stacks.save(stack, {}, folder / "rollout.json")
-        for table in sorted((ROOT / "tests" / "e2e" / "types").glob("[a-z]*.py")):
+        for table, cases in tables().items():
             aws.reset()
-            cases = importlib.import_module(f"e2e.types.{table.stem}").CASES
-            with Stack(Path(directory) / table.stem, aws.env()) as stack:
-                record_table(aws, stack, cases, folder / "stacks" / f"{table.stem}.json")
+            with Stack(Path(directory) / table, aws.env()) as stack:
+                record_table(aws, stack, cases, folder / "stacks" / f"{table}.json")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,13 @@
 """Every case of the table of types is created, put in pulumi-aws's form, and migrated back."""
 
-import importlib
 import json
-from pathlib import Path
 
 from testbed.engine.program import schema
 from testbed.harness.subject import Subject
+from testbed.harness.tables import tables
 from testbed.migration import Export, migrate, reference, their_token
 
-CASES = [
-    case
-    for file in sorted(Path(__file__).with_name("types").glob("[a-z]*.py"))
-    for case in importlib.import_module(f"e2e.types.{file.stem}").CASES
-]
+CASES = [case for cases in tables().values() for case in cases]
 # Where pulumi-aws's state holds another id than its import takes.
 IDS = {
     "iam:RolePolicyAttachment": "role-20240101000000000000000001",

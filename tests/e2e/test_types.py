@@ -1,18 +1,14 @@
 """The standard steps for every case in types/. `-k cfg.Rule` runs only that type's cases."""
 
-import importlib
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 from testbed.engine.program import full_token, schema
 from testbed.harness import STEPS, Change, Journey
+from testbed.harness.tables import tables
 
-TABLES = {
-    file.stem: importlib.import_module(f"e2e.types.{file.stem}").CASES
-    for file in sorted(Path(__file__).with_name("types").glob("[a-z]*.py"))
-}
+TABLES = tables()
 CASES = [case for cases in TABLES.values() for case in cases]
 # These are no objects in AWS.
 WITHOUT_CASES = {"awsmux:index:HealthGate", "awsmux:index:Session"}
