@@ -8,23 +8,21 @@ from testbed.aws import FakeAws
 from testbed.engine import Stack
 from testbed.engine.program import schema
 from testbed.harness import Case
-from testbed.harness.subject import Subject
+from testbed.harness.subject import SETTINGS, Subject
 from testbed.harness.tables import tables
 
 from . import RELEASES, stacks, surface
 
 
 def record_table(aws: FakeAws, stack: Stack, cases: list[Case], file: Path) -> None:
-    members = aws.create_organization(len(cases) + 1)[1:]
-    subjects = [Subject(case, aws, stack, at) for case, at in zip(cases, members, strict=True)]
+    subjects = Subject.for_each(cases, aws, stack)
 
     def program() -> None:
         for subject in subjects:
             subject.declare()
 
-    stack.configure(s3UsePathStyle=True)
     stack.up(program)
-    stack.configure(s3UsePathStyle=None)
+    stack.configure(**dict.fromkeys(SETTINGS))
     given = {case.name: set(case.inputs) for case in cases}
     for case in cases:
         given |= {f"{case.name}/{key}": set(need.inputs) for key, need in case.needs.items()}

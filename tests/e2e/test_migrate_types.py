@@ -52,9 +52,7 @@ def as_theirs(export, entry):
 
 def test_every_type_comes_back_with_no_change_and_no_write(aws, stack):
     cases = [case for case in CASES if is_migrated(f"awsmux:{case.token}")]
-    members = aws.create_organization(len(cases) + 1)[1:]
-    subjects = [Subject(c, aws, stack, account) for c, account in zip(cases, members, strict=True)]
-    stack.configure(s3UsePathStyle=True)
+    subjects = Subject.for_each(cases, aws, stack)
     stack.env["PULUMI_SKIP_CHECKPOINTS"] = stack.env["PULUMI_EXPERIMENTAL"] = "true"
     before = stack.up(lambda: [s.declare() for s in subjects], "--parallel=64", timeout=400).state
 

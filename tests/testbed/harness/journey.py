@@ -14,7 +14,7 @@ from pulumi import ResourceOptions
 from ..aws import FakeAws
 from ..engine import Result, Stack
 from .case import Case, Change, NotApplicable
-from .subject import Subject
+from .subject import SETTINGS, Subject
 
 EngineRun = Callable[["Journey", list[Subject]], Result]
 Script = Generator[EngineRun, Result, None]
@@ -23,18 +23,13 @@ Script = Generator[EngineRun, Result, None]
 class Journey:
     def __init__(self, aws: FakeAws, directory: Path, cases: Sequence[Case]) -> None:
         aws.reset()
-        members = aws.create_organization(len(cases) + 1)[1:]
         self._aws = aws
         self._stack = Stack(directory / "main", aws.env())
         self._importer = Stack(directory / "import", aws.env())
         self._adopter = Stack(directory / "adopt", aws.env())
-        for stack in (self._stack, self._importer, self._adopter):
-            # Otherwise a bucket with dots in its name becomes part of the endpoint's host name.
-            stack.configure(s3UsePathStyle=True)
-        self._subjects = [
-            Subject(case, aws, self._stack, account)
-            for case, account in zip(cases, members, strict=True)
-        ]
+        for stack in (self._importer, self._adopter):
+            stack.configure(**SETTINGS)
+        self._subjects = Subject.for_each(cases, aws, self._stack)
         self._failures: dict[tuple[Case, str], Exception] = {}
         for step in STEPS:
             self._take(step)

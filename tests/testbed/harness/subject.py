@@ -1,7 +1,7 @@
 """One case as it is at the moment: its part of the program, and what AWS should hold."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import pulumi
 
@@ -10,6 +10,9 @@ from ..engine import Entry, Result, Stack, resource, session
 from ..engine.program import Resource
 from .case import ACCOUNT, REGION, Case, Change, Document, Place, Ref
 from .matching import mismatches
+
+# Otherwise a bucket with dots in its name becomes part of the endpoint's host name.
+SETTINGS = {"s3UsePathStyle": True}
 
 
 class Subject:
@@ -26,6 +29,13 @@ class Subject:
         self._inputs: Document = {"region": REGION, **case.inputs}
         self._expect = dict(case.expect)
         self._needs = {key: dict(need.inputs) for key, need in case.needs.items()}
+
+    @classmethod
+    def for_each(cls, cases: Sequence[Case], aws: FakeAws, stack: Stack) -> list[Self]:
+        """Makes an organisation with an account for each case."""
+        members = aws.create_organization(len(cases) + 1)[1:]
+        stack.configure(**SETTINGS)
+        return [cls(case, aws, stack, member) for case, member in zip(cases, members, strict=True)]
 
     def apply(self, change: Change) -> None:
         self._inputs |= change.inputs
