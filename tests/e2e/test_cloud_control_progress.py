@@ -1,9 +1,11 @@
 """Cloud Control's requests: polling, client tokens, handler errors and partial state."""
 
+import re
+
 import pytest
 from pulumi import CustomTimeouts, ResourceOptions
 
-from testbed.aws import DropReply, Error
+from testbed.aws import DropReply, Error, Hang
 from testbed.aws.services.cloud_control import HandlerError
 from testbed.cloud_control import Objects
 from testbed.engine import resource
@@ -122,6 +124,31 @@ def test_an_interruption_ends_a_long_wait_and_keeps_the_object(aws, stack, servi
     service.stalled, service.retry_after = False, 0
     stack.destroy()
     assert keys.ids() == []
+
+
+def interrupt_before_the_first_poll(aws, stack, service):
+    service.retry_after = 3600
+    run = stack.start("up", key())
+    run.wait_until(lambda: aws.calls.where(action="CreateResource", ok=True))
+    run.interrupt()
+    result = run.wait(fail=True, timeout=30)
+    service.retry_after = 0
+    return result
+
+
+def test_an_interruption_before_aws_has_named_the_object_keeps_it(aws, stack, service, keys):
+    interrupt_before_the_first_poll(aws, stack, service)
+
+    assert_next_up_finishes(stack, keys)
+
+
+def test_an_object_that_stays_unnamed_can_be_found_from_the_error(aws, stack, service, keys):
+    with aws.inject(Hang(), action=POLL):
+        errors = interrupt_before_the_first_poll(aws, stack, service).errors("it")
+
+    [token] = re.findall(r"--request-token ([\w-]+)", errors)
+    event = aws.client("cloudcontrol").get_resource_request_status(RequestToken=token)
+    assert [event["ProgressEvent"]["Identifier"]] == keys.ids()
 
 
 def test_a_failed_update_is_tried_again_by_the_next_up(stack, service, keys):

@@ -131,6 +131,30 @@ def test_a_create_that_stays_in_doubt_says_how_to_find_the_object(aws, stack):
     assert f"awsmux:creating={tags_of(orphan)['awsmux:creating']}" in result.errors("vpc")
 
 
+@pytest.mark.parametrize(
+    ("action", "token", "inputs", "clue"),
+    [
+        ("CreateRouteTable", "ec2:RouteTable", {"vpcId": "vpc-0123abcd"}, "vpc-0123abcd"),
+        ("CreateVolume", "ebs:Volume", {"availabilityZone": "us-east-1a", "size": 1}, "us-east-1a"),
+        (
+            "CreateManagedPrefixList",
+            "ec2:ManagedPrefixList",
+            {"name": "offices", "addressFamily": "IPv4", "maxEntries": 5},
+            "offices",
+        ),
+    ],
+)
+def test_a_create_with_a_token_that_is_never_answered_says_so_too(
+    aws, stack, action, token, inputs, clue
+):
+    aws.inject(ResetConnection(), action=action)
+    options = ResourceOptions(custom_timeouts=CustomTimeouts(create="3s"))
+
+    errors = stack.up(lambda: resource(token, "it", options, **inputs), fail=True).errors("it")
+
+    assert clue in errors.partition("It may exist all the same")[2]
+
+
 def test_a_mark_that_could_not_be_removed_goes_in_the_next_run(aws, stack):
     tags = {f"key{n}": "value" for n in range(50)}
     with aws.inject(Error("InvalidParameterValue"), action="DeleteTags"):

@@ -56,7 +56,7 @@ where
     let made = made.await;
     let in_doubt = cx.operation().writes_in_doubt() > doubts;
     let id = made.map_err(|error| match in_doubt {
-        true => error.advise(format!("It may exist all the same. If so it has the tag {MARK}={mark}; delete it.")),
+        true => error.may_exist(&format!("it has the tag {MARK}={mark}")),
         false => error,
     })?;
     cx.created(&id);

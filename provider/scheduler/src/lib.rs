@@ -20,7 +20,7 @@ pub use batcher::{BatchLimits, Batcher};
 pub use file_locks::FileLocks;
 pub use groups::{GroupSpec, Groups, JoinError, Membership};
 pub use keyed::{KeyedLock, KeyedLocks, locked};
-pub use operation::{Lease, Observer, Operation, Stop, Unobserved};
+pub use operation::{LAST_LOOK, Lease, Observer, Operation, Stop, Unobserved};
 pub use pacer::{Pace, Pacer, Rate};
 pub use rules::{Permits, Rule, Rules, Scope, Ticket};
 pub use shared::{LockStore, SharedGroups};

@@ -13,6 +13,8 @@ use crate::metrics;
 
 /// How long a write in flight may take to finish after a stop. The engine kills us 5 s after Cancel.
 const GRACE: Duration = Duration::from_secs(2);
+/// How long a read may then take to find out what the write has made.
+pub const LAST_LOOK: Duration = Duration::from_secs(1);
 /// Shorter waits are not worth a line in the progress display.
 const QUIET_WAIT: Duration = Duration::from_millis(500);
 /// Keeps sums of instants and budgets from overflowing.
@@ -110,7 +112,7 @@ impl Operation {
             if self.0.stop.run_until_cancelled(self.deadline()).await.is_some() {
                 self.halt(Stop::Deadline(self.0.budget));
             }
-            sleep(GRACE + QUIET_WAIT).await;
+            sleep(GRACE + LAST_LOOK + QUIET_WAIT).await;
         };
         tokio::select! {
             biased;

@@ -28,6 +28,8 @@ pub(crate) struct Policy<'a> {
     /// Failures that pass once AWS has settled, and how long each may last.
     pub settling: Vec<(Applies<'a>, Duration)>,
     pub at_most_once: bool,
+    /// How to find what an unanswered attempt may have made.
+    pub clue: Option<String>,
 }
 
 pub(crate) struct Attempts<'a> {
@@ -48,6 +50,15 @@ impl<'a> Attempts<'a> {
     }
 
     pub(crate) async fn run(&mut self, attempt: Attempt<'_, '_>) -> Result<()> {
+        let doubts = self.aws.operation().writes_in_doubt();
+        let outcome = self.repeat(attempt).await;
+        match self.policy.clue.as_ref().filter(|_| self.aws.operation().writes_in_doubt() > doubts) {
+            Some(clue) => outcome.map_err(|error| error.may_exist(clue)),
+            None => outcome,
+        }
+    }
+
+    async fn repeat(&mut self, attempt: Attempt<'_, '_>) -> Result<()> {
         loop {
             // Pacing comes first: credentials that were fetched before a long wait could expire in it.
             let pace = self.wait_for_turn().await.map_err(|why| self.stopped(why))?;

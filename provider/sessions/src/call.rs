@@ -6,7 +6,7 @@ use std::time::Duration;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
-use awsmux_scheduler::Operation;
+use awsmux_scheduler::{LAST_LOOK, Operation};
 use futures::future::{BoxFuture, FutureExt, TryFutureExt};
 use tokio::sync::OnceCell;
 
@@ -129,6 +129,15 @@ impl Aws {
         Call { attempts: Attempts::new(self, &service.info, api, Policy::default()), attempt: Box::new(attempt) }
     }
 
+    /// Gives `look` a moment to read what a write has made, though the operation has been stopped.
+    pub async fn last_look<T, F>(&self, look: impl FnOnce(Self) -> F) -> Option<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let aws = Self { operation: Operation::background(LAST_LOOK), patient: false, ..self.clone() };
+        tokio::time::timeout(LAST_LOOK, look(aws)).await.ok()?.ok()
+    }
+
     /// Waits for about `length` before something is tried again.
     pub async fn pause(&self, length: Duration) -> Result<()> {
         self.operation
@@ -181,6 +190,12 @@ impl<'a, T> Call<'a, T> {
     /// Never repeats an attempt that may have taken effect: for writes that would happen twice.
     pub fn at_most_once(mut self) -> Self {
         self.attempts.policy.at_most_once = true;
+        self
+    }
+
+    /// For a create whose object AWS names. If it fails in doubt, the error says so, with this `clue` to the object.
+    pub fn traced_by(mut self, clue: impl Into<String>) -> Self {
+        self.attempts.policy.clue = Some(clue.into());
         self
     }
 }

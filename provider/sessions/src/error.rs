@@ -47,6 +47,11 @@ impl Error {
         Self::Advised { cause: Box::new(self), advice: advice.into() }
     }
 
+    /// Says that a create may have taken effect. `clue` tells how to find the object.
+    pub fn may_exist(self, clue: &str) -> Self {
+        self.advise(format!("It may exist all the same; if so, {clue}. Unless the state has it, import or delete it."))
+    }
+
     /// The failure of the call itself, as opposed to that of a call for its credentials.
     pub fn aws(&self) -> Option<&AwsError> {
         match self {

@@ -70,10 +70,12 @@ impl Api<'_> {
             let create = |client: &Client| {
                 client.create_resource().type_name(self.type_name).desired_state(&model).client_token(&token).send()
             };
-            let accepted = self.explain(self.cx.call(&CLOUD_CONTROL, create).retry_on(BUSY, BUSY_FOR).await)?;
+            let create = self.cx.call(&CLOUD_CONTROL, create).retry_on(BUSY, BUSY_FOR);
+            let accepted =
+                self.explain(create.traced_by("`aws cloudcontrol list-resource-requests` shows it").await)?;
             let mut request = Request::new("create", accepted.progress_event)?;
             if let Err(error) = request.follow(self.cx).await {
-                return Err(self.abandon(&request, error, id));
+                return Err(self.abandon(request, error, id).await);
             }
             let identifier = request.identifier.as_deref();
             if request.has_succeeded() {
@@ -95,18 +97,23 @@ impl Api<'_> {
     }
 
     /// We stop following a create that goes on in AWS.
-    fn abandon(self, request: &Request, error: Error, id: impl Fn(&str) -> String) -> Error {
+    async fn abandon(self, mut request: Request, error: Error, id: impl Fn(&str) -> String) -> Error {
+        if request.identifier.is_none() {
+            let request = &mut request;
+            self.cx.last_look(|aws| async move { request.poll(&aws).await }).await;
+        }
+        if request.found_occupant() {
+            request.identifier.inspect(|identifier| self.cx.found_occupant(&id(identifier)));
+            return error;
+        }
         if let Some(identifier) = &request.identifier {
             self.cx.created(&id(identifier));
             return error;
         }
         // If the inputs decide the id, the lifecycle keeps that.
         self.cx.operation().doubt_write();
-        error.advise(format!(
-            "AWS may still create it. If it is not in the state, `aws cloudcontrol get-resource-request-status \
-             --request-token {}` shows the identifier to import.",
-            request.token()
-        ))
+        let token = request.token();
+        error.may_exist(&format!("`aws cloudcontrol get-resource-request-status --request-token {token}` names it"))
     }
 
     /// `patch` is given the model as it is before each attempt, since a failed one may have changed it.

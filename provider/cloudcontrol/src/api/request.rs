@@ -6,6 +6,7 @@ use aws_sdk_cloudcontrol::Client;
 use aws_sdk_cloudcontrol::types::{OperationStatus, ProgressEvent};
 use awsmux_lifecycle::{Cx, Error, Result};
 use awsmux_scheduler::Backoff;
+use awsmux_sessions::Aws;
 
 use super::CLOUD_CONTROL;
 
@@ -30,7 +31,7 @@ impl Request {
     pub(super) async fn follow(&mut self, cx: &Cx) -> Result<()> {
         use OperationStatus::{CancelComplete, Failed, Success};
         let mut backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(10));
-        let (token, doing) = (self.token().to_owned(), format!("waiting for AWS to {} it", self.verb));
+        let doing = format!("waiting for AWS to {} it", self.verb);
         while !matches!(self.latest.operation_status, Some(Success | Failed | CancelComplete)) {
             let asked = self.latest.retry_after.and_then(|time| SystemTime::try_from(time).ok());
             let asked = asked.and_then(|time| time.duration_since(SystemTime::now()).ok()).unwrap_or_default();
@@ -39,10 +40,15 @@ impl Request {
                 cx.operation().progress(&doing);
             }
             cx.operation().sleep(pause).await.map_err(Error::stopped(&doing))?;
-            let status = |client: &Client| client.get_resource_request_status().request_token(&token).send();
-            let next = Self::new(self.verb, cx.call(&CLOUD_CONTROL, status).await?.progress_event)?;
-            *self = Self { identifier: next.identifier.or(self.identifier.take()), ..next };
+            self.poll(cx).await?;
         }
+        Ok(())
+    }
+
+    pub(super) async fn poll(&mut self, aws: &Aws) -> Result<()> {
+        let status = |client: &Client| client.get_resource_request_status().request_token(self.token()).send();
+        let next = Self::new(self.verb, aws.call(&CLOUD_CONTROL, status).await?.progress_event)?;
+        *self = Self { identifier: next.identifier.or(self.identifier.take()), ..next };
         Ok(())
     }
 

@@ -151,7 +151,7 @@ impl Resource for Volume {
     }
 
     async fn create(&self, cx: &Cx) -> Result<String> {
-        let (token, doubts) = (client_token(), cx.operation().writes_in_doubt());
+        let token = client_token();
         let created = cx.call(&EC2, |ec2| {
             ec2.create_volume()
                 .client_token(&token)
@@ -168,10 +168,7 @@ impl Resource for Volume {
                 .set_tag_specifications(tags::on_create(ResourceType::Volume, &self.tags))
                 .send()
         });
-        let created = created.await.map_err(|error| match cx.operation().writes_in_doubt() > doubts {
-            true => error.advise(format!("It may exist all the same, unattached, in {}.", self.availability_zone)),
-            false => error,
-        })?;
+        let created = created.traced_by(format!("it is unattached, in {}", self.availability_zone)).await?;
         let id = created.volume_id.ok_or_else(|| Error::missing("id"))?;
         cx.created(&id);
         let start = Instant::now();

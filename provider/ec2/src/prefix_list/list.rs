@@ -128,7 +128,8 @@ impl Resource for ManagedPrefixList {
                 .set_tag_specifications(tags::on_create(ResourceType::PrefixList, &self.tags))
                 .send()
         });
-        let id = created.await?.prefix_list.and_then(|list| list.prefix_list_id).ok_or_else(|| Error::missing("id"))?;
+        let created = created.traced_by(format!("it is named {:?}", self.name)).await?;
+        let id = created.prefix_list.and_then(|list| list.prefix_list_id).ok_or_else(|| Error::missing("id"))?;
         cx.created(&id);
         cx.call(&EC2, |ec2| ec2.describe_managed_prefix_lists().prefix_list_ids(&id).send())
             .retry_on(NOT_FOUND, VISIBLE_WITHIN)

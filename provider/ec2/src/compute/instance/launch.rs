@@ -18,18 +18,12 @@ const UNSETTLED: &[&str] =
 impl Instance {
     pub(super) async fn launch(&self, cx: &Cx) -> Result<String> {
         let (token, mappings) = (client_token(), self.mappings(cx).await?);
-        let doubts = cx.operation().writes_in_doubt();
         let launched = cx.call(&EC2, |ec2| {
             let request = ec2.run_instances().client_token(&token).set_block_device_mappings(mappings.clone());
             self.with_network(self.with_machine(request)).send()
         });
         let launched = launched.retry_if(profile::may_be_new, VISIBLE_WITHIN).retry_on(UNSETTLED, LAG);
-        let launched = launched.await.map_err(|error| match cx.operation().writes_in_doubt() > doubts {
-            true => {
-                error.advise(format!("It may exist all the same. If so, the filter client-token={token} finds it."))
-            }
-            false => error,
-        })?;
+        let launched = launched.traced_by(format!("the filter client-token={token} finds it")).await?;
         let id = launched.instances.and_then(|mut made| made.pop()?.instance_id).ok_or_else(|| Error::missing("id"))?;
         cx.created(&id);
         let found = power::await_state(cx, &id, "running").await?;

@@ -114,6 +114,7 @@ impl Resource for RouteTable {
                 .set_tag_specifications(tags::on_create(ResourceType::RouteTable, &self.tags))
                 .send()
         });
+        let created = created.traced_by(format!("it is in {}, and nothing is associated with it", self.vpc_id));
         let table = created.retry_if(is_not_found, LAG).await?.route_table;
         let id = table.and_then(|table| table.route_table_id).ok_or_else(|| Error::missing("id"))?;
         cx.created(&id);
