@@ -181,6 +181,13 @@ def test_input_past_a_limit_is_refused_by_name(plugin, within, past, message):
     assert message in complaint(past)
 
 
+def test_the_limits_hold_for_configuration_too(plugin):
+    with pytest.raises(grpc.RpcError) as refusal:
+        plugin.rpc.CheckConfig(pb.CheckRequest(news=struct({"defaultTags": nested(29)})))
+
+    assert "28 levels" in refusal.value.details()
+
+
 def test_cancel_is_answered_at_once_and_ends_a_hanging_call(aws, plugin):
     configure(plugin)
     hang = aws.inject(Hang(), service="config")

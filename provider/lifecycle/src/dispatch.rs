@@ -62,7 +62,7 @@ impl Request {
 
 impl Run {
     pub(crate) async fn check(self: Arc<Self>, call: rpc::CheckRequest) -> Answer<rpc::CheckResponse> {
-        let (olds, mut news) = (Properties::decode(call.olds), Properties::decode(call.news));
+        let (olds, mut news) = (Properties::decode(call.olds), Properties::admit(call.news)?);
         let request = Request::new(self, call.urn, 0.0, [&news]);
         let kind = request.kind()?;
         request.run.guard.note_check(&request.urn);
@@ -159,7 +159,7 @@ impl Run {
     }
 
     pub(crate) async fn invoke(self: Arc<Self>, call: rpc::InvokeRequest) -> Answer<rpc::InvokeResponse> {
-        let mut arguments = Properties::decode(call.args);
+        let mut arguments = Properties::admit(call.args)?;
         let request = Request::new(self, String::new(), 0.0, [&arguments]);
         let function = request.run.registry.function_type(&call.tok).map_err(|error| request.status(error))?;
         let failures = request.report(function.check(&mut arguments.values), &arguments).await;

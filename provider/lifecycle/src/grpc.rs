@@ -16,7 +16,6 @@ use crate::secrets::Secrets;
 use crate::shape::Change;
 use crate::work::PANICKED;
 use crate::{Registry, VERSION};
-use awsmux_protocol::within_limits;
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -121,7 +120,7 @@ impl ResourceProvider for Provider {
     async fn check_config(&self, request: Request<rpc::CheckRequest>) -> Answer<rpc::CheckResponse> {
         let registry = self.registry.clone();
         self.isolate(async move {
-            let mut inputs = Properties::decode(request.into_inner().news);
+            let mut inputs = Properties::admit(request.into_inner().news)?;
             let Parsed { properties, problems } = Parsed::new(inputs.clone(), &registry);
             // A key inside JSON text can only be hidden with the whole text.
             inputs.secrets.extend(properties.secrets.iter().map(|path| Path::of(path.root())));
@@ -172,7 +171,6 @@ impl ResourceProvider for Provider {
     }
 
     async fn check(&self, request: Request<rpc::CheckRequest>) -> Answer<rpc::CheckResponse> {
-        within_limits(&request.get_ref().news)?;
         self.isolate(self.run()?.check(request.into_inner())).await
     }
 
@@ -197,12 +195,10 @@ impl ResourceProvider for Provider {
     }
 
     async fn invoke(&self, request: Request<rpc::InvokeRequest>) -> Answer<rpc::InvokeResponse> {
-        within_limits(&request.get_ref().args)?;
         self.isolate(self.run()?.invoke(request.into_inner())).await
     }
 
     async fn construct(&self, request: Request<rpc::ConstructRequest>) -> Answer<rpc::ConstructResponse> {
-        within_limits(&request.get_ref().inputs)?;
         self.isolate(self.run()?.construct(request.into_inner())).await
     }
 

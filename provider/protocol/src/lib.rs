@@ -10,7 +10,6 @@ mod server;
 mod urn;
 
 pub use engine::Engine;
-pub use limits::within_limits;
 pub use partial::partial_failure;
 pub use path::{Path, Segment};
 pub use properties::{Json, Object, Properties, UNKNOWN, has_unknown, is_unknown, unknown};

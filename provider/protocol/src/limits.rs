@@ -5,12 +5,21 @@ use prost_types::value::Kind;
 use prost_types::{Struct, Value};
 use tonic::Status;
 
+use crate::Properties;
+
 const MAX_MIB: usize = 16;
 /// The protobuf decoder gives up at about 32. The rest is room for the wrappers of secrets in stored values.
 const MAX_LEVELS: usize = 28;
 
-pub fn within_limits(inputs: &Option<Struct>) -> Result<(), Status> {
-    let Some(inputs) = inputs else { return Ok(()) };
+impl Properties {
+    /// Decodes what a program has written. Stored values are never refused, so that every stack opens.
+    pub fn admit(inputs: Option<Struct>) -> Result<Self, Status> {
+        inputs.as_ref().map(within_limits).transpose()?;
+        Ok(Self::decode(inputs))
+    }
+}
+
+fn within_limits(inputs: &Struct) -> Result<(), Status> {
     if inputs.encoded_len() > MAX_MIB << 20 {
         return Err(Status::invalid_argument(format!("the inputs are larger than the limit of {MAX_MIB} MiB")));
     }

@@ -71,7 +71,7 @@ impl Run {
         self: Arc<Self>,
         mut call: rpc::ConstructRequest,
     ) -> Result<rpc::ConstructResponse, Status> {
-        let mut inputs = Properties::decode(call.inputs.take());
+        let mut inputs = Properties::admit(call.inputs.take())?;
         let request = Request::new(self, String::new(), 0.0, [&inputs]);
         let component = request.run.registry.component_type(&call.r#type).map_err(|error| request.status(error))?;
         let descriptor = component.descriptor(&request.run.registry);
