@@ -1,11 +1,23 @@
 """Ways in which the engine asks for a delete that nobody meant."""
 
+import json
+from itertools import permutations
+
 import pytest
 from pulumi import ResourceOptions
 
 from testbed.baseline import EAST, EUROPE, REGIONS, WEST, baseline, per_region
+from testbed.cloud_control import Objects
 from testbed.engine import read, resource, session
-from testbed.samples import AGGREGATOR, DENIED, add_aggregator, aggregator, aggregators, recorder
+from testbed.samples import (
+    AGGREGATOR,
+    DENIED,
+    TRUST,
+    add_aggregator,
+    aggregator,
+    aggregators,
+    recorder,
+)
 
 DELETE_FIRST = ResourceOptions(delete_before_replace=True)
 START = "StartConfigurationRecorder"
@@ -141,6 +153,37 @@ def test_a_rename_by_import_keeps_the_object(aws, stack):
     assert result.changes == {"new": "import", "old": "delete"}
     assert "left in place" in result.warnings("old")
     assert aggregators(aws) == before
+
+
+ROLE_TYPES = {
+    "iam:Role": ("app", {"name": "app", "assumeRolePolicy": TRUST}),
+    "cc/iam:Role": ("app", {"roleName": "app", "assumeRolePolicyDocument": TRUST}),
+    "cc:Resource": (
+        "AWS::IAM::Role|app",
+        {
+            "typeName": "AWS::IAM::Role",
+            "properties": {"RoleName": "app", "AssumeRolePolicyDocument": TRUST},
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize(("old", "new"), list(permutations(ROLE_TYPES, 2)))
+def test_an_import_under_another_type_keeps_the_object(aws, stack, old, new):
+    def role(name, token):
+        id, inputs = ROLE_TYPES[token]
+        return lambda: resource(token, name, ResourceOptions(import_=id), **inputs)
+
+    # The test bed keeps Cloud Control's objects apart from the services' own.
+    aws.client("iam").create_role(RoleName="app", AssumeRolePolicyDocument=json.dumps(TRUST))
+    roles = Objects(aws.client("cloudcontrol"), "AWS::IAM::Role")
+    roles.create(RoleName="app", AssumeRolePolicyDocument=TRUST)
+    stack.up(role("old", old))
+
+    result = stack.up(role("new", new))
+
+    assert "left in place" in result.warnings("old") and result.state.names == {"new"}
+    assert roles.ids() == ["app"] and aws.client("iam").get_role(RoleName="app")
 
 
 def test_a_rename_by_adoption_clears_only_the_regions_that_were_not_adopted(aws, stack):

@@ -10,6 +10,16 @@ from .engine.program import Resource
 
 AGGREGATOR = "cfg:ConfigurationAggregator"
 ROLE = "arn:aws:iam::111111111111:role/config"
+TRUST = {
+    "Version": "2012-10-17",
+    "Statement": [
+        {
+            "Effect": "Allow",
+            "Principal": {"Service": "ec2.amazonaws.com"},
+            "Action": "sts:AssumeRole",
+        }
+    ],
+}
 # Never retried, so a test need not wait.
 DENIED = Error("AccessDeniedException", "Refused with an explicit deny in a policy")
 

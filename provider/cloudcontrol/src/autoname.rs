@@ -48,10 +48,10 @@ pub(crate) fn autoname(entry: Entry, layout: &Layout) -> Option<Autoname> {
         }
     };
     let property = member.name.clone().into();
-    Some(Autoname { property, punctuation, lowercase, ..Autoname::name(max_length) })
+    Some(Autoname { property, punctuation, lowercase, ending: ending(entry), ..Autoname::name(max_length) })
 }
 
-pub(crate) fn name_ending(entry: Entry) -> Option<(&'static str, &'static str)> {
+fn ending(entry: Entry) -> Option<(&'static str, &'static str)> {
     match entry.type_name() {
         "AWS::SQS::Queue" => Some(("fifoQueue", ".fifo")),
         "AWS::SNS::Topic" => Some(("fifoTopic", ".fifo")),

@@ -6,6 +6,8 @@ static INDEX: &[u8] = include_bytes!("../catalog/index.txt");
 static SCHEMAS: &[u8] = include_bytes!("../catalog/schemas.bin");
 static REGIONS: &str = include_str!("../catalog/regions.txt");
 
+/// Every region shows the same objects of these, so a change of region must not replace them.
+const GLOBAL_SERVICES: &[&str] = &["CloudFront", "IAM", "Organizations", "Route53"];
 const ROW: usize = 128;
 const INTACT: &str = "the tests read every entry of the catalog";
 
@@ -78,6 +80,10 @@ impl Entry {
     fn number(self, bytes: std::ops::Range<usize>) -> u64 {
         u64::from_str_radix(self.text(bytes), 16).expect(INTACT)
     }
+}
+
+pub(crate) fn is_global(type_name: &str) -> bool {
+    type_name.split("::").nth(1).is_some_and(|service| GLOBAL_SERVICES.contains(&service))
 }
 
 /// The strings of a list in a schema.

@@ -12,6 +12,7 @@ mod names;
 mod pattern;
 #[cfg(test)]
 mod sweep;
+mod twins;
 mod typed;
 mod untyped;
 

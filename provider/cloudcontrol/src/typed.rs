@@ -5,17 +5,15 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use awsmux_lifecycle::shape::{Change, Field, Record};
-use awsmux_lifecycle::{Cx, Descriptor, Handler, Observed, Occupant, Problems, Result, Traits};
+use awsmux_lifecycle::{Cx, Descriptor, Handler, ObjectName, Observed, Occupant, Problems, Result, Traits};
 use awsmux_protocol::{Json, Object, Path, is_unknown};
 
 use crate::api::Api;
-use crate::autoname::{autoname, name_ending, name_member};
-use crate::catalog::{Entry, texts};
+use crate::autoname::{autoname, name_member};
+use crate::catalog::{Entry, is_global, texts};
 use crate::model::{CHOSEN, Chosen, Model, Seen, steps};
-use crate::{names, untyped};
+use crate::{names, twins};
 
-/// Every region shows the same objects of these, so a change of region must not replace them.
-const GLOBAL_SERVICES: &[&str] = &["CloudFront", "IAM", "Organizations", "Route53"];
 /// The registry's limit for a handler that states none.
 pub(crate) const USUAL_MINUTES: u64 = 120;
 /// Parts of the names of outputs that an update may change.
@@ -38,9 +36,8 @@ impl Typed {
         let handlers = schema["handlers"].as_object().into_iter().flat_map(Object::values);
         let minutes = handlers.filter_map(|handler| handler["timeoutInMinutes"].as_u64()).fold(USUAL_MINUTES, u64::max);
         let traits = Traits {
-            global: GLOBAL_SERVICES.contains(&entry.service()),
+            global: is_global(entry.type_name()),
             autoname: autoname(entry, &model.layout),
-            name_ending: name_ending(entry),
             delete_first: schema["replacementStrategy"] == "delete_then_create",
             timeout: Duration::from_secs(minutes * 60),
             ..Traits::REGIONAL
@@ -125,15 +122,14 @@ impl Handler for Typed {
     }
 
     /// A name that cannot change is nearly always unique, also where the identifier is an ARN or a URL.
-    fn collide(&self, old: &Object, new: &Object) -> bool {
+    fn collides_with(&self, new: &Object, old: &Object) -> bool {
         let name = name_member(self.entry, &self.model.layout).filter(|member| member.create_only);
         let is_kept = |name: &Json, old: Option<&Json>| is_unknown(name) || Some(name) == old;
         self.id_of(new).is_none() && name.is_some_and(|m| m.of(new).is_some_and(|name| is_kept(name, m.of(old))))
     }
 
-    /// The same as that of `cc:Resource`, so that moving an object between the two never deletes it.
-    fn object_name(&self, id: &str) -> (&str, String) {
-        (untyped::TOKEN, untyped::id(self.entry.type_name(), id))
+    fn object_name(&self, id: &str) -> ObjectName<'_> {
+        twins::object_name(self.entry.type_name(), id)
     }
 
     async fn occupant(&self, cx: &Cx, inputs: &Object) -> Result<Option<Occupant>> {

@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use awsmux_lifecycle::shape::{Change, Field, Record};
-use awsmux_lifecycle::{Cx, Descriptor, Error, Handler, Observed, Occupant, Problems, Result, Traits};
+use awsmux_lifecycle::{Cx, Descriptor, Error, Handler, ObjectName, Observed, Occupant, Problems, Result, Traits};
 use awsmux_protocol::{Json, Object, Path, is_unknown};
 use schemars::JsonSchema;
 
 use crate::api::Api;
 use crate::catalog::{Entry, texts};
 use crate::model::{CHOSEN, Chosen, Mark, Model, infer, mark_from};
+use crate::twins;
 use crate::typed::USUAL_MINUTES;
 
 pub(crate) const TOKEN: &str = "awsmux:cc:Resource";
@@ -163,6 +164,11 @@ impl Handler for Untyped {
 
     fn id_of(&self, inputs: &Object) -> Option<String> {
         Some(id(type_name(inputs), &identifier_of(inputs)?))
+    }
+
+    fn object_name(&self, id: &str) -> ObjectName<'_> {
+        let (type_name, identifier) = id.split_once('|').unwrap_or((id, ""));
+        twins::object_name(type_name, identifier)
     }
 
     async fn occupant(&self, cx: &Cx, inputs: &Object) -> Result<Option<Occupant>> {

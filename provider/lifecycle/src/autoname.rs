@@ -20,13 +20,15 @@ pub struct Autoname {
     pub lowercase: bool,
     /// An input that, when given, takes the place of the resource's name before the suffix.
     pub prefix_property: Option<&'static str>,
+    /// A boolean input, and what the name must end with when that is true.
+    pub ending: Option<(&'static str, &'static str)>,
 }
 
 impl Autoname {
     /// The property `name`, made of letters, digits, hyphens and underscores.
     pub const fn name(max_length: usize) -> Self {
         let property = std::borrow::Cow::Borrowed("name");
-        Self { property, max_length, punctuation: "-_", lowercase: false, prefix_property: None }
+        Self { property, max_length, punctuation: "-_", lowercase: false, prefix_property: None, ending: None }
     }
 
     pub(crate) fn apply(&self, request: &Naming, olds: &Object, news: &mut Object, problems: &mut Problems) {
@@ -44,7 +46,7 @@ impl Autoname {
             prefix.as_ref().and_then(Json::as_str).is_none_or(|p| name.as_str().is_some_and(|n| n.starts_with(p)))
         };
         if let Some(name) = olds.get(property).filter(|name| fits(name)) {
-            news.insert(property.into(), name.clone());
+            news.insert(property.into(), self.ended(name.clone(), news));
             news.extend(olds.get(RANDOM_NAME).map(|flag| (RANDOM_NAME.to_owned(), flag.clone())));
             return;
         }
@@ -62,7 +64,15 @@ impl Autoname {
                 self.random(request, prefix.as_ref().and_then(Json::as_str)).into()
             }
         };
-        news.insert(property.into(), name);
+        news.insert(property.into(), self.ended(name, news));
+    }
+
+    fn ended(&self, name: Json, inputs: &Object) -> Json {
+        let ending = self.ending.filter(|(flag, _)| inputs.get(*flag).is_some_and(|flag| flag == true));
+        match (ending, name) {
+            (Some((_, ending)), Json::String(name)) if !name.ends_with(ending) => (name + ending).into(),
+            (_, name) => name,
+        }
     }
 
     /// The name that a resource gets by default, given the engine's seed.

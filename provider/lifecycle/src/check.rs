@@ -1,6 +1,6 @@
 //! The steps of Check that all kinds of resource share.
 
-use awsmux_protocol::{Json, Object, Path};
+use awsmux_protocol::{Object, Path};
 
 use crate::autoname::Naming;
 use crate::concurrency::with_concurrency;
@@ -40,16 +40,7 @@ impl Run {
         problems: &mut Problems,
     ) {
         if let Some(autoname) = &descriptor.traits.autoname {
-            let is_given = news.contains_key(&*autoname.property);
             autoname.apply(naming, olds, news, problems);
-            if let Some((flag, ending)) = descriptor.traits.name_ending
-                && !is_given
-                && news.get(flag).is_some_and(|flag| flag == true)
-                && let Some(Json::String(name)) = news.get_mut(&*autoname.property)
-                && !name.ends_with(ending)
-            {
-                name.push_str(ending);
-            }
         }
         if descriptor.is_tagged() {
             let own = news.get(TAGS);

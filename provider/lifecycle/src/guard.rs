@@ -11,14 +11,25 @@ use awsmux_scheduler::{KeyedLocks, locked};
 use sha2::{Digest, Sha256};
 
 use crate::place::Target;
+use crate::{Handler, ObjectName};
 
 /// One AWS object. A digest, because a large rollout claims tens of thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ObjectKey([u8; 16]);
 
 impl ObjectKey {
+    pub(crate) fn of(handler: &dyn Handler, target: &Target, id: &str) -> Self {
+        let ObjectName { token, id, global } = handler.object_name(id);
+        Self::digest([token, target.partition.name(), &target.account, if global { "" } else { &target.region }, &id])
+    }
+
+    /// For what no handler manages as one object.
     pub(crate) fn new(token: &str, target: &Target, id: &str) -> Self {
-        let digest = Sha256::digest([token, target.partition.name(), &target.account, &target.region, id].join("\n"));
+        Self::digest([token, target.partition.name(), &target.account, &target.region, id])
+    }
+
+    fn digest(parts: [&str; 5]) -> Self {
+        let digest = Sha256::digest(parts.join("\n"));
         Self(std::array::from_fn(|at| digest[at]))
     }
 }
@@ -55,6 +66,7 @@ struct Memory {
     /// A Read with no state is an import if a Check follows, and a `get` if none does.
     looked_up: HashMap<Arc<Urn>, ObjectKey>,
     imported: HashSet<Arc<Urn>>,
+    has_written: HashSet<Arc<Urn>>,
     replacing: HashSet<Arc<Urn>>,
     half_made: HashSet<Arc<Urn>>,
     unsettled: HashSet<ObjectKey>,
@@ -62,6 +74,9 @@ struct Memory {
 
 impl Memory {
     fn claim(&mut self, object: ObjectKey, claim: Claim, urn: &Arc<Urn>) {
+        if claim == Claim::Written {
+            self.has_written.insert(urn.clone());
+        }
         let claims = self.claims.entry(object).or_default();
         if !claims.iter().any(|(known, by)| *known == claim && by == urn) {
             claims.reserve_exact(1);
@@ -110,9 +125,7 @@ impl Guard {
     /// before any replacement, also one that no Diff asked for.
     pub(crate) fn awaits_successor(&self, urn: &Urn) -> bool {
         let memory = locked(&self.memory);
-        let has_written =
-            || memory.claims.values().flatten().any(|(claim, by)| *claim == Claim::Written && **by == *urn);
-        memory.checked.contains(urn) && !has_written()
+        memory.checked.contains(urn) && !memory.has_written.contains(urn)
     }
 
     pub(crate) fn note_half_made(&self, urn: &Arc<Urn>) {

@@ -14,8 +14,6 @@ pub struct Traits {
     /// It has no region, as in IAM.
     pub global: bool,
     pub autoname: Option<Autoname>,
-    /// A boolean input, and what a generated name must end with when that is true.
-    pub name_ending: Option<(&'static str, &'static str)>,
     /// The old object must go before its replacement in the same account and region, whatever their ids.
     pub delete_first: bool,
     /// Once deleted it cannot be made again, so it is never deleted to make way for a replacement.
@@ -32,7 +30,6 @@ impl Traits {
     pub const REGIONAL: Self = Self {
         global: false,
         autoname: None,
-        name_ending: None,
         delete_first: false,
         irreplaceable: false,
         timeout: Duration::from_secs(10 * 60),
@@ -119,6 +116,15 @@ impl Occupant {
     }
 }
 
+/// How the delete guard knows an object. Types that manage the same objects agree on it.
+#[derive(Debug, PartialEq)]
+pub struct ObjectName<'a> {
+    pub token: &'a str,
+    pub id: String,
+    /// It is the same object through whichever region it is reached.
+    pub global: bool,
+}
+
 /// See [`crate::Resource`] for what each method must do.
 #[async_trait]
 pub trait Handler: Send + Sync {
@@ -134,14 +140,11 @@ pub trait Handler: Send + Sync {
     }
 
     /// Whether two objects would collide though their inputs do not decide their ids.
-    fn collide(&self, _old: &Object, _new: &Object) -> bool {
+    fn collides_with(&self, _new: &Object, _old: &Object) -> bool {
         false
     }
 
-    /// The token and id under which the delete guard knows an object. Types that manage the same objects agree on it.
-    fn object_name(&self, id: &str) -> (&str, String) {
-        (&self.descriptor().token, id.to_owned())
-    }
+    fn object_name(&self, id: &str) -> ObjectName<'_>;
 
     /// Waits for a write that an earlier run left running in AWS.
     async fn settle(&self, _cx: &Cx, _id: &str) -> Result<()> {

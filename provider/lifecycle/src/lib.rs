@@ -47,7 +47,7 @@ pub use context::Cx;
 pub use function::Function;
 pub use gate::{Health, InstanceCheck};
 pub use grpc::Provider;
-pub use handler::{Descriptor, Handler, Observed, Occupant, Traits};
+pub use handler::{Descriptor, Handler, ObjectName, Observed, Occupant, Traits};
 pub use problems::Problems;
 pub use registry::Registry;
 pub use resource::{Found, NoOutputs, Resource};

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::shape::{Change, Record};
-use crate::{Cx, Descriptor, Error, Handler, Observed, Occupant, Problems, Result, Traits};
+use crate::{Cx, Descriptor, Error, Handler, ObjectName, Observed, Occupant, Problems, Result, Traits};
 
 #[derive(Serialize, JsonSchema)]
 pub struct NoOutputs {}
@@ -40,6 +40,11 @@ pub trait Resource: Default + Serialize + DeserializeOwned + JsonSchema + Send +
     /// The id, if the inputs decide it. Two objects with one id collide, so the old one is deleted first.
     fn id(&self) -> Option<String> {
         None
+    }
+
+    /// As much of the id as tells one object from another. The delete guard matches it with Cloud Control's identifier.
+    fn distinguishing_part(id: &str) -> &str {
+        id
     }
 
     /// Whether this object and `old` cannot exist together though their ids differ, so that `old` is deleted first.
@@ -148,7 +153,11 @@ impl<R: Resource> Handler for Typed<R> {
         self.decode_known(inputs)?.id()
     }
 
-    fn collide(&self, old: &Object, new: &Object) -> bool {
+    fn object_name(&self, id: &str) -> ObjectName<'_> {
+        ObjectName { token: R::TOKEN, id: R::distinguishing_part(id).to_owned(), global: self.descriptor.traits.global }
+    }
+
+    fn collides_with(&self, new: &Object, old: &Object) -> bool {
         self.decode_known(new).zip(self.decode_known(old)).is_some_and(|(new, old)| new.collides_with(&old))
     }
 

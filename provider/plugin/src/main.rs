@@ -2,6 +2,8 @@
 
 mod doctor;
 mod telemetry;
+#[cfg(all(test, feature = "cloudcontrol", feature = "ec2"))]
+mod tests;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;

@@ -81,6 +81,10 @@ impl Resource for VolumeAttachment {
         Some(format!("{}:{}:{}", self.device_name, self.volume_id, self.instance_id))
     }
 
+    fn distinguishing_part(id: &str) -> &str {
+        id.split_once(':').map_or(id, |(_device, volume_and_instance)| volume_and_instance)
+    }
+
     async fn create(&self, cx: &Cx) -> Result<String> {
         let (id, Self { device_name, volume_id, instance_id, .. }) = (self.id().unwrap_or_default(), self);
         power::settled(cx, instance_id).await?;

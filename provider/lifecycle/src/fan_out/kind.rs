@@ -143,7 +143,7 @@ impl<F: FanOut> FanOutKind<F> {
                 let Some(entry) = parts.get(&key).filter(|entry| entry.origin != Origin::Gone) else { continue };
                 if !is_renamed(&planned.plan, &request.run, &key, &target, parts)? {
                     let claim = if entry.is_ours() { ours } else { Claim::ReliedOn };
-                    request.run.guard.claim(object::<F>(&key, &target, entry), claim, &request.urn);
+                    request.run.guard.claim(object::<F>(&request.run, &key, &target, entry)?, claim, &request.urn);
                 }
             }
         }

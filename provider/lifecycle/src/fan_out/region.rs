@@ -26,8 +26,8 @@ pub(super) fn handler<F: FanOut>(run: &Run, key: &str) -> Result<Arc<dyn Handler
 }
 
 /// The same key as the single resource has, so that an object can pass between the two.
-pub(super) fn object<F: FanOut>(key: &str, target: &Target, entry: &Entry) -> ObjectKey {
-    ObjectKey::new(kind_of::<F>(key).1, target, &entry.id)
+pub(super) fn object<F: FanOut>(run: &Run, key: &str, target: &Target, entry: &Entry) -> Result<ObjectKey> {
+    Ok(ObjectKey::of(&*handler::<F>(run, key)?, target, &entry.id))
 }
 
 /// Whether a planned part of ours has to give way to one with another id.
@@ -97,6 +97,10 @@ impl<F: FanOut> Region<'_, F> {
         handler::<F>(&self.cx.request.run, key)
     }
 
+    fn object(&self, key: &str, entry: &Entry) -> Result<ObjectKey> {
+        object::<F>(&self.cx.request.run, key, &self.cx.target(), entry)
+    }
+
     /// Removes the parts that are no longer planned, and those that are planned under another name.
     async fn remove_leavers(&mut self) -> Result<()> {
         let (cx, target) = (self.cx, self.cx.target());
@@ -119,7 +123,7 @@ impl<F: FanOut> Region<'_, F> {
         let mut left = Vec::new();
         for (key, entry, doomed, renamed) in leavers {
             if doomed {
-                let _lock = cx.lock(object::<F>(&key, &target, &entry)).await?;
+                let _lock = cx.lock(self.object(&key, &entry)?).await?;
                 match self.may_delete(&key, &entry)? {
                     None => self.delete(&key, &entry, renamed).await?,
                     Some(reason) => left.push((key.clone(), reason)),
@@ -136,7 +140,7 @@ impl<F: FanOut> Region<'_, F> {
     /// `Some` says why the part stays.
     fn may_delete(&self, key: &str, entry: &Entry) -> Result<Option<String>> {
         let request = &self.cx.request;
-        match request.run.guard.verdict(object::<F>(key, &self.cx.target(), entry), &request.urn) {
+        match request.run.guard.verdict(self.object(key, entry)?, &request.urn) {
             Verdict::Delete => Ok(None),
             Verdict::Leave(reason) => Ok(Some(reason)),
             Verdict::Refuse(reason) => Err(Error::refused(format!("the {key} {:?} is {reason}", entry.id))),
@@ -181,7 +185,7 @@ impl<F: FanOut> Region<'_, F> {
         };
         if origin == Origin::Skipped {
             self.record(key, &id, origin, Status::Ready);
-            self.claim(key, Claim::ReliedOn);
+            self.claim(key, Claim::ReliedOn)?;
             return self.plan.skipped(cx, key, &id).await;
         }
         self.record(key, &id, origin, Status::Unfinished);
@@ -195,8 +199,8 @@ impl<F: FanOut> Region<'_, F> {
         if part.origin == Some(Origin::Skipped) {
             return Ok(false);
         }
-        let _lock = cx.lock(object::<F>(key, &cx.target(), &entry)).await?;
-        self.claim(key, Claim::Written);
+        let _lock = cx.lock(self.object(key, &entry)?).await?;
+        self.claim(key, Claim::Written)?;
         self.plan.prepare(cx, key).await?;
         let exists = update_object(handler, cx, &entry.id, None, &part.inputs).await?;
         match exists {
@@ -230,8 +234,9 @@ impl<F: FanOut> Region<'_, F> {
         self.parts.insert(key.to_owned(), Entry { id: id.to_owned(), origin, status });
     }
 
-    fn claim(&self, key: &str, claim: Claim) {
+    fn claim(&self, key: &str, claim: Claim) -> Result<()> {
         let request = &self.cx.request;
-        request.run.guard.claim(object::<F>(key, &self.cx.target(), &self.parts[key]), claim, &request.urn);
+        request.run.guard.claim(self.object(key, &self.parts[key])?, claim, &request.urn);
+        Ok(())
     }
 }

@@ -24,11 +24,6 @@ use crate::{Descriptor, Error, Handler, Problems, Result};
 /// A hidden output: the last create or update failed. The engine's own note of that is lost in a refresh.
 const UNFINISHED: &str = "__unfinished";
 
-fn key_of(handler: &dyn Handler, target: &Target, id: &str) -> ObjectKey {
-    let (token, id) = handler.object_name(id);
-    ObjectKey::new(token, target, &id)
-}
-
 pub(crate) struct Single {
     handler: Arc<dyn Handler>,
     inputs: Record,
@@ -40,7 +35,7 @@ impl Single {
     }
 
     fn key(&self, target: &Target, id: &str) -> ObjectKey {
-        key_of(&*self.handler, target, id)
+        ObjectKey::of(&*self.handler, target, id)
     }
 
     fn view(&self, request: &Request, values: &Object) -> Object {
@@ -55,7 +50,7 @@ impl Single {
     fn collides(&self, request: &Request, old: &Stored, news: &Object) -> bool {
         let same_id = |id: String| id == old.id || id.contains(UNKNOWN) || Some(id) == self.handler.id_of(&old.outputs);
         let new = self.view(request, news);
-        let clash = || self.handler.id_of(&new).is_some_and(same_id) || self.handler.collide(&old.outputs, &new);
+        let clash = || self.handler.id_of(&new).is_some_and(same_id) || self.handler.collides_with(&new, &old.outputs);
         self.descriptor().traits.delete_first || (!news.contains_key(RANDOM_NAME) && clash())
     }
 }

@@ -7,9 +7,9 @@ use awsmux_protocol::Object;
 use futures::FutureExt;
 use tokio::time::Instant;
 
-use super::{Single, UNFINISHED, key_of};
+use super::{Single, UNFINISHED};
 use crate::diff::echo;
-use crate::guard::Claim;
+use crate::guard::{Claim, ObjectKey};
 use crate::import_id::ImportId;
 use crate::kind::{Failure, Kind, Stored};
 use crate::place::Place;
@@ -30,7 +30,7 @@ pub(crate) async fn create_object(handler: &dyn Handler, cx: &Cx, inputs: &Objec
     let possible = || is_in_doubt.then(|| handler.id_of(inputs)).flatten();
     if let Some(id) = outcome.clone().ok().or_else(|| cx.take_created()).or_else(possible) {
         cx.created(&id);
-        guard.claim(key_of(handler, &cx.target(), &id), Claim::Written, &cx.request.urn);
+        guard.claim(ObjectKey::of(handler, &cx.target(), &id), Claim::Written, &cx.request.urn);
         descriptor.traits.unsettles.iter().for_each(|token| guard.unsettle(token, &cx.target()));
     }
     outcome
@@ -59,7 +59,7 @@ pub(crate) async fn update_object(
 /// Refuses to overwrite `occupant`, and keeps this run from deleting it under another name.
 pub(crate) fn occupied(handler: &dyn Handler, cx: &Cx, occupant: &Occupant) -> Error {
     let descriptor = handler.descriptor();
-    let object = key_of(handler, &cx.target(), &occupant.id);
+    let object = ObjectKey::of(handler, &cx.target(), &occupant.id);
     cx.request.run.guard.claim(object, Claim::ReliedOn, &cx.request.urn);
     let owned = occupant.owner.map(|owner| format!(", and {owner} owns it")).unwrap_or_default();
     Error::refused(format!("the {} {:?} already exists{owned}", descriptor.name(), occupant.id))

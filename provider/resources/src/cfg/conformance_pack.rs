@@ -107,6 +107,7 @@ impl Resource for ConformancePack {
         punctuation: "-",
         lowercase: false,
         prefix_property: None,
+        ending: None,
     });
     type Outputs = Outputs;
 

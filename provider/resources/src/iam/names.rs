@@ -13,6 +13,7 @@ pub const fn autoname(max_length: usize) -> Autoname {
         punctuation: PUNCTUATION,
         lowercase: false,
         prefix_property: Some("namePrefix"),
+        ending: None,
     }
 }
 

@@ -85,6 +85,10 @@ impl Resource for ServiceLinkedRole {
         Ok(self.find(cx).await?.map(|role| Occupant::new(role.arn)))
     }
 
+    fn distinguishing_part(arn: &str) -> &str {
+        split(arn).map_or(arn, |(_service, name)| name)
+    }
+
     async fn create(&self, cx: &Cx) -> Result<String> {
         let create = cx.call(&IAM, |iam| {
             iam.create_service_linked_role()

@@ -19,6 +19,7 @@ const AUTONAME: Autoname = Autoname {
     punctuation: "-",
     lowercase: true,
     prefix_property: Some("bucketPrefix"),
+    ending: None,
 };
 
 /// The inputs that pulumi-aws has deprecated.

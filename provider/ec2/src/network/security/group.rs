@@ -24,6 +24,7 @@ const NAME: Autoname = Autoname {
     punctuation: "-_",
     lowercase: false,
     prefix_property: Some("namePrefix"),
+    ending: None,
 };
 
 /// A firewall for network interfaces. A new one allows nothing: AWS's rule for all outgoing traffic is removed.
