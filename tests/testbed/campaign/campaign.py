@@ -1,6 +1,7 @@
 """Drives up, change, refresh and destroy through bad weather, and judges what each leaves."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 from itertools import product
 from random import Random
@@ -15,6 +16,7 @@ from .weather import Weather
 
 EXTERNAL_ID = "a-secret-external-id"
 FOREIGN_REGION = "eu-north-1"
+MAY_EXIST = "It may exist all the same"
 NOTHING = Design({}, {})
 
 
@@ -68,6 +70,8 @@ class Campaign:
             self.tally["failed runs"] += 1
             if weather.lost_the_provider:
                 self._recover(after)
+            else:
+                self._import(name for name in THINGS if MAY_EXIST in result.errors(name))
             program = self._program(after) if operation == "up" else None
             self._stack.start(operation, program).wait()
         self._assert_matches(after)
@@ -82,14 +86,17 @@ class Campaign:
         self._stack.cli("cancel", "--yes")
         self._stack.refresh("--clear-pending-creates")
         self._baseline_settings = {"existing": "adopt", "onDelete": "all"}
-        in_state = self._stack.state.names
+        self._import(design.things)
+
+    def _import(self, names: Iterable[str]) -> None:
+        """Imports those of these things that AWS has and the state lacks."""
         made = {
             name: (THINGS[name].token, f"{id}@{EAST}@{self._home}")
-            for name in design.things.keys() - in_state
+            for name in set(names) - self._stack.state.names
             for id in self._own(name)
         }
         if made:
-            self.tally["imports after a crash"] += len(made)
+            self.tally["imports"] += len(made)
             self._stack.import_all(made)
 
     def _objects(self, name: str) -> dict[str, dict[str, str]]:

@@ -8,17 +8,10 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from ..aws.wire import Document
+from ..cloud_control import Objects
+from ..samples import TRUST
 
-TRUST = {
-    "Version": "2012-10-17",
-    "Statement": [
-        {
-            "Effect": "Allow",
-            "Principal": {"Service": "ec2.amazonaws.com"},
-            "Action": "sts:AssumeRole",
-        }
-    ],
-}
+QUEUE = "AWS::SQS::Queue"
 
 # Every object of a type that a client can see: its id, and its tags as AWS lists them.
 Listing = Iterator[tuple[str, list[Document]]]
@@ -72,6 +65,12 @@ def _vpcs(ec2: Any) -> Listing:
         yield found["VpcId"], found.get("Tags", [])
 
 
+def _queues(cloud_control: Any) -> Listing:
+    queues = Objects(cloud_control, QUEUE)
+    for id in queues.ids():
+        yield id, (queues.get(id) or {}).get("Tags", [])
+
+
 THINGS = {
     "role": Thing(
         "iam:Role",
@@ -114,5 +113,13 @@ THINGS = {
         lambda ec2: ec2.create_managed_prefix_list(
             PrefixListName="offices", AddressFamily="IPv4", MaxEntries=5
         ),
+    ),
+    # Its writes go on in AWS after they are answered, and AWS chooses its identifier.
+    "queue": Thing(
+        "cc/sqs:Queue",
+        "cloudcontrol",
+        {"queueName": "ours"},
+        _queues,
+        lambda cloud_control: Objects(cloud_control, QUEUE).create(QueueName="theirs"),
     ),
 }
