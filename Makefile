@@ -33,7 +33,7 @@ place = @mkdir -p "$(dir $(2))" && cp "$(1)" "$(2).new" && mv "$(2).new" "$(2)"
 
 .DELETE_ON_ERROR:
 .PHONY: help demo test lint build release tools sdks schema promise install bench faults demo-build schema-check \
-	lint-rust lint-python lint-go lint-node test-rust test-go test-e2e venv pulumi sdk-gen \
+	lint-rust lint-python lint-go lint-node test-rust test-go test-e2e test-oldest venv pulumi sdk-gen \
 	programs programs-go programs-node need-rust need-go need-python need-node
 
 help: ## List the targets
@@ -43,7 +43,7 @@ demo: need-rust need-go need-python ## Roll Config out to 50 accounts x 16 regio
 	@$(MAKE) --no-print-directory -j3 demo-build tools sdk/python-installed
 	@AWSMUX_TEST_BINARY=bin/demo/$(PLUGIN) PYTHONPATH=tests "$(VENV)/bin/python" -m bench.demo
 
-test: need-rust need-go need-python need-node lint test-rust test-go schema-check test-e2e ## Run linters and all tests
+test: need-rust need-go need-python need-node lint test-rust test-go schema-check test-e2e test-oldest ## Run linters and all tests
 
 lint: lint-rust lint-python lint-go lint-node ## Run the linters
 
@@ -53,7 +53,7 @@ build: need-rust ## Build bin/pulumi-resource-awsmux
 	$(call place,$(CARGO_TARGET_DIR)/debug/$(PLUGIN),bin/$(PLUGIN))
 
 release: need-rust ## Build the same file, optimised
-	$(call say,Building the optimised provider. The first time takes about twice as long as a debug build)
+	$(call say,Building the optimised provider. The first time takes about half an hour on two cores)
 	cargo build --locked --release -p $(PLUGIN)
 	$(call place,$(CARGO_TARGET_DIR)/release/$(PLUGIN),bin/$(PLUGIN))
 
@@ -123,7 +123,7 @@ faults: build tools ## Run the fault campaign; SEEDS=7-9 picks seeds
 CATALOG := provider/cloudcontrol/catalog
 MINISTACK_READY := $(CACHE)/ministack/ready-$(firstword $(shell cksum tests/requirements-ministack.txt))
 # The test programs use these services.
-SDK_SERVICES := $(strip $(SERVICES) $(if $(filter test test-e2e lint% programs%,$(MAKECMDGOALS)),lambda sqs))
+SDK_SERVICES := $(strip $(SERVICES) $(if $(filter test test-e2e test-oldest lint% programs%,$(MAKECMDGOALS)),lambda sqs))
 
 # The binary prints the services' schema. `make programs` takes whichever one is there.
 ifneq ($(and $(SDK_SERVICES),$(filter-out programs% sdk/%,$(MAKECMDGOALS))),)
@@ -205,6 +205,20 @@ schema-check: build
 test-e2e: build tools programs
 	$(call say,Running the end-to-end tests: the Pulumi CLI against a fake AWS on loopback)
 	"$(VENV)/bin/pytest" -n $(WORKERS) $(PYTEST_ARGS)
+
+# The oldest engine that we support, and the tests of what an engine decides.
+OLDEST := 3.125.0
+OLDEST_HOME := $(CACHE)/pulumi-$(OLDEST)
+CORE := baseline baseline_recovery compatibility delete_traps identity language_host lifecycle lifecycle_partial \
+	lifecycle_secrets migrate sessions
+
+test-oldest: build venv sdk/python-installed ## Run the core tests on Pulumi 3.125, if micromamba can install it
+	$(call say,Running the core tests on Pulumi $(OLDEST))
+	@if [ -x "$(OLDEST_HOME)/bin/pulumi" ] || micromamba create --quiet --yes --prefix "$(OLDEST_HOME)" \
+		--channel conda-forge pulumi-core=$(OLDEST) pulumi-sdk-python=$(OLDEST); then \
+		AWSMUX_TEST_PULUMI="$(OLDEST_HOME)/bin/pulumi" "$(VENV)/bin/pytest" -n $(WORKERS) \
+			$(CORE:%=tests/e2e/test_%.py); \
+	else echo "Skipped: micromamba is missing, or could not install Pulumi $(OLDEST)."; fi
 
 # Programs are compiled once, to bin/programs, where the test bed starts them.
 

@@ -39,6 +39,9 @@ jobs:
       - uses: pulumi/actions@v6
         with:
           pulumi-version: ${{ steps.pinned.outputs.version }}
+      # For the core tests on the oldest engine.
+      - uses: mamba-org/setup-micromamba@v2
+        if: runner.os == 'Linux'
       - run: make test
       - run: make test-source-install
 
