@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from bench import chart
 from testbed.aws import SharedFiles
 from testbed.engine import Project, resource
 from testbed.manual import snippets
@@ -93,3 +94,10 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_chart_shows_the_current_figures():
+    rows = chart.rollouts(chart.PAGE.read_text())
+
+    assert len(rows) == 4
+    assert chart.CHART.read_text() == chart.draw(rows), "run: python -m bench.chart"
