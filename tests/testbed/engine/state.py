@@ -51,7 +51,9 @@ class State:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.deployment: dict[str, Any] = json.loads(text)["checkpoint"].get("latest") or {}
+        checkpoint = json.loads(text)["checkpoint"]
+        # An old engine capitalises the key in `stack import`.
+        self.deployment: dict[str, Any] = checkpoint.get("latest") or checkpoint.get("Latest") or {}
         self.entries = [
             Entry(
                 urn=raw["urn"],
